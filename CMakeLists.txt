@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.21)
+project(warpgauge VERSION 0.1.0 LANGUAGES CXX)
+
+option(WARPGAUGE_TESTS "Build the unit tests" OFF)
+option(WARPGAUGE_WERROR "Treat compiler warnings as errors" "$ENV{CI}")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Plugins bring their own C++ runtime and libraries; none of our symbols may interpose on theirs.
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # False alarms inside libstdc++'s string and optional (GCC bugs 105329 and 80635).
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(WARPGAUGE_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+
+# Every folder under src/ is a layer; tools/check_layers.py holds the direction of includes between them.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
+add_library(warpgauge_core STATIC ${core_sources})
+target_include_directories(warpgauge_core PUBLIC src)
+target_link_libraries(warpgauge_core PUBLIC warpgauge_dependencies)
+set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS
+                            WARPGAUGE_VERSION="${PROJECT_VERSION}")
+
+# Each file here adds what one feature needs beyond its sources, such as files embedded in the binary.
+file(GLOB features CONFIGURE_DEPENDS cmake/features/*.cmake)
+foreach(feature IN LISTS features)
+  include(${feature})
+endforeach()
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(warpgauge ${cli_sources})
+# Option parsing and printing are never hot, and CLI11 takes three times as long to compile at -O2.
+target_compile_options(warpgauge PRIVATE -O1)
+target_link_libraries(warpgauge PRIVATE warpgauge_core)
+target_link_options(warpgauge PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL)
+install(TARGETS warpgauge)
+
+if(WARPGAUGE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,45 @@
+# A thin front for the CMake presets. Each target installs what it lacks: see tools/setup.sh.
+VENV := build/venv
+PYTHON := $(VENV)/bin/python
+# Without root the toolchain and libraries come from conda-forge, into build/conda.
+export PATH := $(CURDIR)/build/conda/bin:$(PATH)
+
+.PHONY: all demo test test-gpu bench lint format clean configure test-programs
+
+all: configure
+	@cmake --build --preset release
+
+configure:
+	@tools/setup.sh native
+	@test -f build/build.ninja || cmake --preset release
+
+test-programs: configure
+	@cmake --build --preset tests
+
+demo: all
+	@tools/setup.sh python run
+	build/warpgauge run examples/suite.toml --out build/demo
+
+test: test-programs
+	@tools/setup.sh python run test
+	ctest --preset unit
+	$(PYTHON) -m pytest
+
+test-gpu: all
+	@tools/setup.sh python run test
+	$(PYTHON) -m pytest -m gpu
+
+bench: all
+	@tools/setup.sh python run test bench
+	$(PYTHON) bench/run_all.py
+
+lint: configure
+	@tools/setup.sh python lint
+	$(PYTHON) tools/lint.py
+
+format:
+	@tools/setup.sh python lint
+	$(PYTHON) tools/lint.py --fix
+
+clean:
+	rm -rf build

@@ -1,0 +1,33 @@
+# Libraries come from the system's packages or conda-forge (tools/setup.sh), and are header-only or static.
+add_library(warpgauge_dependencies INTERFACE)
+
+function(warpgauge_use_header header)
+  string(MAKE_C_IDENTIFIER "WARPGAUGE_DIR_${header}" directory)
+  find_path(${directory} ${header})
+  if(NOT ${directory})
+    message(FATAL_ERROR "The header ${header} is missing. Run tools/setup.sh native to install it.")
+  endif()
+  target_include_directories(warpgauge_dependencies SYSTEM INTERFACE ${${directory}})
+endfunction()
+
+function(warpgauge_use_library name header)
+  warpgauge_use_header(${header})
+  find_library(WARPGAUGE_LIB_${name} NAMES lib${name}.a ${name})
+  if(NOT WARPGAUGE_LIB_${name})
+    message(FATAL_ERROR "The library lib${name} is missing. Run tools/setup.sh native to install it.")
+  endif()
+  target_link_libraries(warpgauge_dependencies INTERFACE ${WARPGAUGE_LIB_${name}})
+endfunction()
+
+warpgauge_use_header(CLI/CLI.hpp)
+warpgauge_use_header(boost/math/distributions/students_t.hpp)
+warpgauge_use_header(fmt/core.h)
+warpgauge_use_header(nlohmann/json.hpp)
+warpgauge_use_header(toml++/toml.h)
+warpgauge_use_header(xxhash.h)
+warpgauge_use_library(sqlite3 sqlite3.h)
+warpgauge_use_library(z zlib.h)
+warpgauge_use_library(zstd zstd.h)
+
+find_package(Threads REQUIRED)
+target_link_libraries(warpgauge_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS})

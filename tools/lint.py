@@ -1,0 +1,59 @@
+"""Runs every linter: the layer check, clang-format, clang-tidy, ruff and mypy."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLS = Path(sys.executable).parent
+
+
+def git_files(*arguments: str) -> list[str]:
+    listing = subprocess.run(["git", *arguments], cwd=ROOT, check=True, capture_output=True, text=True).stdout
+    return [name for name in listing.splitlines() if (ROOT / name).is_file()]
+
+
+def passes(tool: str, *arguments: str) -> bool:
+    result = subprocess.run([str(TOOLS / tool), *arguments], cwd=ROOT, capture_output=True, text=True)
+    if result.returncode != 0:
+        print(result.stdout + result.stderr, end="", flush=True)
+    return result.returncode == 0
+
+
+def passes_tidy(source: str) -> bool:
+    return passes("clang-tidy", "-p", "build", "--quiet", "--extra-arg=-w", source)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fix", action="store_true", help="format the files instead of checking them")
+    parser.add_argument("--since", metavar="REV", help="check only the C++ that differs from this revision")
+    options = parser.parse_args()
+
+    tracked = git_files("diff", "--name-only", options.since) if options.since else git_files("ls-files")
+    files = tracked + git_files("ls-files", "--others", "--exclude-standard")
+    native = [name for name in files if name.endswith((".cpp", ".hpp", ".h", ".c", ".cu")) and "/fixtures/" not in name]
+    if options.fix:
+        fixed = [not native or passes("clang-format", "-i", *native), passes("ruff", "format")]
+        return 0 if all(fixed) and passes("ruff", "check", "--fix") else 1
+
+    results = {
+        "layers": passes("python", "tools/check_layers.py"),
+        "clang-format": not native or passes("clang-format", "--dry-run", "--Werror", *native),
+        "ruff": all([passes("ruff", "check"), passes("ruff", "format", "--check")]),
+        "mypy": passes("mypy"),
+    }
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results["clang-tidy"] = all(list(pool.map(passes_tidy, [name for name in native if name.endswith(".cpp")])))
+    for name, passed in results.items():
+        print(f"{name}: {'ok' if passed else 'FAILED'}")
+    return 0 if all(results.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# Installs what a make target lacks, and does nothing when it is all there.
+#   setup.sh native          compiler, CMake, ninja and libraries: Debian's packages, or conda-forge's without root
+#   setup.sh python SET...   tools/requirements-SET.txt, into build/venv
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+debian_packages=(g++ cmake ninja-build libboost-dev libcli11-dev libfmt-dev libgmock-dev libgtest-dev libsqlite3-dev
+  libtomlplusplus-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev time)
+conda_packages=(gxx=13 cmake ninja libboost-headers cli11 fmt gmock gtest libsqlite tomlplusplus xxhash zstd zstd-static
+  nlohmann_json zlib python=3.12)
+headers=(span CLI/CLI.hpp boost/math/distributions/students_t.hpp fmt/core.h gmock/gmock.h nlohmann/json.hpp sqlite3.h
+  toml++/toml.h xxhash.h zlib.h zstd.h)
+
+native_is_complete() {
+  command -v cmake >/dev/null && command -v ninja >/dev/null || return 1
+  for header in "${headers[@]}"; do
+    printf '#if !__has_include(<%s>)\n#error missing\n#endif\n' "$header"
+  done | "${CXX:-c++}" -std=c++20 -Ibuild/conda/include -x c++ -E - >/dev/null 2>&1
+}
+
+apt_install() {
+  command -v apt-get >/dev/null || return 1
+  local as_root=()
+  if [ "$(id -u)" != 0 ]; then
+    sudo -n true 2>/dev/null || return 1
+    as_root=(sudo -n)
+  fi
+  echo "Installing with apt-get: $*" >&2
+  "${as_root[@]}" apt-get update -qq >&2 &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+conda_install() {
+  local conda
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+  echo "Installing from conda-forge into build/conda" >&2
+  "$conda" create -y -q -p "$PWD/build/conda" --override-channels -c conda-forge "${conda_packages[@]}" >&2
+}
+
+setup_native() {
+  export PATH="$PWD/build/conda/bin:$PATH"
+  native_is_complete && return
+  apt_install "${debian_packages[@]}" && native_is_complete && return
+  conda_install && hash -r && native_is_complete && return
+  echo "warpgauge needs a C++20 compiler, CMake, ninja and some libraries. Install them with" >&2
+  echo "  sudo apt-get install ${debian_packages[*]}" >&2
+  echo "or, without root, put micromamba or conda on the PATH and run make again." >&2
+  exit 2
+}
+
+setup_python() {
+  if [ ! -x build/venv/bin/pip ]; then
+    python3 -m venv build/venv 2>/dev/null || { apt_install python3 python3-venv && python3 -m venv build/venv; } || {
+      echo "warpgauge needs Python 3 with its venv module here (Debian: python3-venv)." >&2
+      exit 2
+    }
+  fi
+  for set in "$@"; do
+    local wanted="tools/requirements-$set.txt" installed="build/venv/installed-$set.txt"
+    cmp -s "$wanted" "$installed" && continue
+    echo "Installing $wanted into build/venv" >&2
+    build/venv/bin/python -m pip install -q --disable-pip-version-check --no-compile -r "$wanted" >&2
+    cp "$wanted" "$installed"
+  done
+}
+
+case "${1:-}" in
+  native) setup_native ;;
+  python) setup_python "${@:2}" ;;
+  *) echo "usage: tools/setup.sh native | python SET..." >&2; exit 2 ;;
+esac
