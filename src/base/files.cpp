@@ -1,0 +1,192 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+
+namespace wg {
+namespace {
+
+constexpr size_t kWriteBufferBytes = 1 << 18;
+
+Error write_error(const Path& path) { return system_error(wg::format("cannot write {}", path.string())); }
+
+Path cache_root() {
+  if (const auto folder = environment("WARPGAUGE_CACHE_DIR")) return *folder;
+  if (const auto folder = environment("XDG_CACHE_HOME")) return Path(*folder) / "warpgauge";
+  if (const auto home = environment("HOME")) return Path(*home) / ".cache/warpgauge";
+  return Path(environment("TMPDIR").value_or("/tmp")) / wg::format("warpgauge-cache-{}", geteuid());
+}
+
+void make_private_folder(const Path& folder) {
+  make_folders(folder.parent_path());
+  struct stat status{};
+  if ((mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) || stat(folder.c_str(), &status) != 0) {
+    throw Error(system_error(wg::format("cannot create the cache {}", folder.string())).what(),
+                "Set WARPGAUGE_CACHE_DIR to a folder of your own.");
+  }
+  if (status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    throw Error(wg::format("other users can write to the cache {}", folder.string()),
+                "Run chmod go-w on it, or set WARPGAUGE_CACHE_DIR to a folder of your own.");
+  }
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+Descriptor open_file(const Path& path, int flags) {
+  Descriptor file(open(path.c_str(), flags | O_CLOEXEC, 0666));
+  if (file) return file;
+  throw(flags & O_ACCMODE) == O_RDONLY ? system_error(wg::format("cannot read {}", path.string())) : write_error(path);
+}
+
+bool write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(fd, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+ssize_t read_some(int fd, char* buffer, size_t size) {
+  ssize_t count = 0;
+  while ((count = read(fd, buffer, size)) < 0 && errno == EINTR) {
+  }
+  return count;
+}
+
+std::optional<std::string> try_read_file(const Path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return std::nullopt;
+  std::string content;
+  char buffer[1 << 14];
+  ssize_t count = 0;
+  while ((count = read_some(file.get(), buffer, sizeof buffer)) > 0) content.append(buffer, count);
+  return count < 0 ? std::nullopt : std::optional(std::move(content));
+}
+
+AtomicFile::AtomicFile(const Path& path) : path_(path) {
+  struct stat status{};
+  const bool exists = stat(path.c_str(), &status) == 0;
+  if (exists && !S_ISREG(status.st_mode)) {
+    file_ = open_file(path, O_WRONLY);
+    return;
+  }
+  std::error_code error;
+  if (exists && std::filesystem::is_symlink(path, error)) path_ = std::filesystem::canonical(path);
+  make_folders(path_.parent_path());
+  static std::atomic<int> sequence = 0;
+  // Process ids repeat between containers that share a folder, so a taken name means trying the next.
+  do {
+    temporary_ = path_.parent_path() / wg::format(".warpgauge-{}-{}.tmp", getpid(), sequence++);
+    file_ = Descriptor(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  } while (!file_ && errno == EEXIST);
+  if (!file_) throw write_error(path_);
+}
+
+AtomicFile::~AtomicFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  if (pending_.size() + bytes.size() > kWriteBufferBytes) flush();
+  if (bytes.size() <= kWriteBufferBytes) {
+    pending_ += bytes;
+  } else if (!write_all(file_.get(), bytes)) {
+    throw write_error(path_);
+  }
+}
+
+void AtomicFile::flush() {
+  if (!write_all(file_.get(), pending_)) throw write_error(path_);
+  pending_.clear();
+}
+
+void AtomicFile::commit() {
+  flush();
+  if (temporary_.empty()) return;
+  // Network file systems report a full disk only when a descriptor is closed.
+  if (close(dup(file_.get())) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0) throw write_error(path_);
+  temporary_.clear();
+}
+
+void write_file(const Path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void make_folders(const Path& path) {
+  std::error_code error;
+  if (!path.empty()) std::filesystem::create_directories(path, error);
+  errno = error.value();
+  if (error) throw system_error(wg::format("cannot create the folder {}", path.string()));
+}
+
+bool is_file(const Path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool is_folder(const Path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+std::vector<Path> list_folder(const Path& folder, std::string_view pattern) {
+  std::vector<Path> entries;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    if (glob_match(pattern, entry->path().filename().native())) entries.push_back(entry->path());
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+TemporaryFolder::TemporaryFolder(const Path& parent) {
+  const Path base = parent.empty() ? Path(environment("TMPDIR").value_or("/tmp")) : parent;
+  std::string name = std::filesystem::absolute(base) / "warpgauge-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw system_error(wg::format("cannot create a folder in {}", base.string()));
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+Path cache_folder(std::string_view name) {
+  const Path root = std::filesystem::absolute(cache_root() / "").parent_path();
+  make_private_folder(root);
+  make_private_folder(root / name);
+  return root / name;
+}
+
+std::string safe_file_name(std::string_view name) {
+  constexpr size_t kLongestBytes = 180;
+  std::string safe;
+  while (!name.empty() && safe.size() < kLongestBytes) {
+    const size_t length = std::max<size_t>(1, utf8_length(name));
+    const char c = name[0];
+    const bool inner_mark = !safe.empty() && (c == '.' || c == '-' || c == '=' || c == '+');
+    safe += length > 1 || is_letter(c) || is_digit(c) || inner_mark ? name.substr(0, length) : "_";
+    name.remove_prefix(length);
+  }
+  return safe.empty() ? "_" : safe;
+}
+
+}  // namespace wg

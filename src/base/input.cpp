@@ -1,0 +1,153 @@
+#include "base/input.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace wg {
+namespace {
+
+// A download of a compressed file is often compressed again; more layers than this are not an accident.
+constexpr int kMaxCompressionLayers = 4;
+
+class FileSource : public ByteSource {
+ public:
+  FileSource(Descriptor file, std::string name) : file_(std::move(file)), name_(std::move(name)) {}
+
+  size_t read(char* buffer, size_t size) override {
+    const ssize_t count = read_some(file_.get(), buffer, size);
+    if (count < 0) throw system_error(wg::format("cannot read {}", name_));
+    return count;
+  }
+
+ private:
+  Descriptor file_;
+  std::string name_;
+};
+
+// Without a byte-order mark, UTF-16 shows as printable ASCII with a zero in every other byte.
+bool is_unmarked_utf16(std::string_view start, size_t character_byte) {
+  if (start.size() < 8) return false;
+  for (size_t i = 0; i < 8; i += 2) {
+    const char c = start[i + character_byte];
+    if (start[i + 1 - character_byte] != 0 || !(is_space(c) || (c >= ' ' && c <= '~'))) return false;
+  }
+  return true;
+}
+
+// The start of the next line that opens or closes a Markdown code block.
+size_t find_fence(std::string_view text, size_t from) {
+  for (size_t at = from; (at = text.find("```", at)) != std::string_view::npos; at = text.find('\n', at)) {
+    const size_t line_start = text.substr(0, at).rfind('\n') + 1;
+    if (trim(text.substr(line_start, at - line_start)).empty()) return line_start;
+  }
+  return std::string_view::npos;
+}
+
+void keep_first_fenced_block(std::string& text) {
+  const size_t opening = find_fence(text, 0);
+  if (opening == std::string::npos) return;
+  const size_t start = std::min(text.find('\n', opening), text.size());
+  text.resize(std::min(find_fence(text, start), text.size()));
+  text.replace(0, start, std::count(text.begin(), text.begin() + start, '\n'), '\n');
+}
+
+}  // namespace
+
+Input::Input(const Path& path) : name_(path == "-" ? "standard input" : path.string()) {
+  Descriptor file = path == "-" ? Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)) : open_file(path, O_RDONLY);
+  struct stat status{};
+  const bool regular = path != "-" && fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode);
+  source_ = std::make_unique<PeekableSource>(std::make_unique<FileSource>(std::move(file), name_));
+  if (!add_decoders() && regular) plain_file_size_ = status.st_size;
+}
+
+Input::Input(std::string name, std::unique_ptr<ByteSource> source)
+    : name_(std::move(name)), source_(std::make_unique<PeekableSource>(std::move(source))) {
+  add_decoders();
+}
+
+bool Input::add_decoders() {
+  const auto decode_with = [&](std::unique_ptr<ByteSource> decoder) {
+    source_ = std::make_unique<PeekableSource>(std::move(decoder));
+  };
+  int layers = 0;
+  for (;; ++layers) {
+    const std::string_view magic = peek(4);
+    const bool gzip = magic.starts_with("\x1f\x8b");
+    // pzstd starts with a skippable frame.
+    if (!gzip && magic != "\x28\xb5\x2f\xfd" && magic != "\x50\x2a\x4d\x18") break;
+    if (layers == kMaxCompressionLayers) {
+      throw Error(wg::format("{} is compressed more than {} times over", name_, layers), "Unpack it first.");
+    }
+    decode_with(gzip ? gunzip(std::move(source_), name_) : unzstd(std::move(source_), name_));
+  }
+  const std::string_view start = peek(8);
+  const bool little_endian = start.starts_with("\xff\xfe") || is_unmarked_utf16(start, 0);
+  const bool utf16 = little_endian || start.starts_with("\xfe\xff") || is_unmarked_utf16(start, 1);
+  if (utf16) decode_with(utf16_to_utf8(std::move(source_), little_endian));
+  const bool marked = peek(3) == "\xef\xbb\xbf";
+  char mark[3];
+  if (marked) read(mark, sizeof mark);
+  return layers > 0 || utf16 || marked;
+}
+
+std::string Input::read_all(size_t limit) {
+  const auto too_large = [&] {
+    return Error(wg::format("{} holds more than {}, the limit for this kind of file", name_, format_bytes(limit)),
+                 "Check that it is the right file.");
+  };
+  if (plain_file_size_.value_or(0) > limit) throw too_large();
+  // Blocks joined at the end, because a growing string would briefly need three times the limit.
+  constexpr size_t kBlockBytes = size_t{1} << 18;
+  std::vector<std::string> blocks;
+  size_t total = 0;
+  for (bool more = true; more;) {
+    const bool whole_file = blocks.empty() && plain_file_size_;
+    std::string& block = blocks.emplace_back(whole_file ? *plain_file_size_ + 1 : kBlockBytes, '\0');
+    size_t filled = 0;
+    for (size_t count = 0; more && filled < block.size(); filled += count) {
+      count = read(block.data() + filled, block.size() - filled);
+      more = count > 0;
+    }
+    block.resize(filled);
+    total += filled;
+    if (total > limit) throw too_large();
+  }
+  if (blocks.size() == 1) return std::move(blocks[0]);
+  std::string content;
+  content.reserve(total);
+  for (std::string& block : blocks) content += std::exchange(block, std::string());
+  return content;
+}
+
+void normalize_text(std::string& text) {
+  if (contains(text, "\r")) {
+    size_t kept = 0;
+    for (size_t i = 0; i < text.size(); ++i) {
+      if (text[i] != '\r' || text[i + 1] != '\n') text[kept++] = text[i];
+    }
+    text.resize(kept);
+  }
+  keep_first_fenced_block(text);
+}
+
+std::string read_text(const Path& path, size_t limit) {
+  std::string text = Input(path).read_all(limit);
+  normalize_text(text);
+  return text;
+}
+
+bool looks_like_text(std::string_view bytes) {
+  return std::ranges::none_of(bytes.substr(0, 4096), [](char c) {
+    return static_cast<unsigned char>(c) < ' ' && !is_space(c) && c != '\x1b' && c != '\b';
+  });
+}
+
+}  // namespace wg

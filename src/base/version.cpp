@@ -1,0 +1,7 @@
+#include "base/version.hpp"
+
+namespace wg {
+
+std::string_view version() { return WARPGAUGE_VERSION; }
+
+}  // namespace wg

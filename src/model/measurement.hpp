@@ -1,0 +1,150 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/fields.hpp"
+
+namespace wg {
+
+// Burst rests the card between samples; sustained runs back to back until the power limit has taken hold.
+enum class Mode { kBurst, kSustained };
+constexpr auto enum_names(Mode) { return std::to_array<std::string_view>({"burst", "sustained"}); }
+
+// The state of the GPU's L2 cache when an execution starts.
+enum class Cache { kCold, kWarm };
+constexpr auto enum_names(Cache) { return std::to_array<std::string_view>({"cold", "warm"}); }
+
+enum class Timer { kCupti, kEvents, kWall };
+constexpr auto enum_names(Timer) { return std::to_array<std::string_view>({"cupti", "events", "wall"}); }
+
+// Figures from different experiments are not comparable.
+struct Experiment {
+  Mode mode = Mode::kBurst;
+  Cache cache = Cache::kWarm;
+  Timer timer = Timer::kWall;
+  // Whether a gate kernel kept launch latency out.
+  bool gated = false;
+
+  bool operator==(const Experiment&) const = default;
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(mode);
+    WG_FIELD(cache);
+    WG_FIELD(timer);
+    WG_FIELD(gated);
+  }
+};
+
+struct DeviceTime {
+  int index = 0;
+  double busy_ns = 0;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(index);
+    WG_FIELD(busy_ns);
+  }
+};
+
+// All per execution.
+struct Time {
+  // On a GPU, busy time on the slowest device; on a CPU, wall time.
+  double median_ns = 0;
+  // Where the median lands, 95 times in 100, when it is measured again in a new process.
+  double ci_low_ns = 0;
+  double ci_high_ns = 0;
+  // "floor": one process, with a calibrated allowance for the spread between processes. "processes": from several.
+  std::string interval_basis;
+  // The standard deviation of one process's median that the interval rests on.
+  double deviation_ns = 0;
+  // One for each process.
+  std::vector<double> process_medians_ns;
+  // In the order taken, warm-up left out; the processes follow one another.
+  std::vector<double> samples_ns;
+  // The SM clock during each sample, where probes could read it.
+  std::vector<double> sample_clocks_mhz;
+  // Wall time spent on warm-up and sampling.
+  double measured_for_ns = 0;
+  int64_t warmup_samples = 0;
+  int64_t dropped_samples = 0;
+  double timer_step_ns = 0;
+  // From the host's call to the result being ready.
+  std::optional<double> wall_ns;
+  // From the first device activity's start to the last one's end.
+  std::optional<double> span_ns;
+  // The part of the wall time in which the device did nothing, from 0 to 1.
+  std::optional<double> idle_share;
+  std::optional<double> clock_mhz;
+  std::optional<double> cycles;
+  std::vector<DeviceTime> devices;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(median_ns);
+    WG_FIELD(ci_low_ns);
+    WG_FIELD(ci_high_ns);
+    WG_FIELD(interval_basis);
+    WG_FIELD(deviation_ns);
+    WG_FIELD(process_medians_ns);
+    WG_FIELD(samples_ns);
+    WG_FIELD(sample_clocks_mhz);
+    WG_FIELD(measured_for_ns);
+    WG_FIELD(warmup_samples);
+    WG_FIELD(dropped_samples);
+    WG_FIELD(timer_step_ns);
+    WG_FIELD(wall_ns);
+    WG_FIELD(span_ns);
+    WG_FIELD(idle_share);
+    WG_FIELD(clock_mhz);
+    WG_FIELD(cycles);
+    WG_FIELD(devices);
+  }
+};
+
+// From best to worst.
+enum class Verdict { kTrusted, kDoubtful, kUntrusted };
+constexpr auto enum_names(Verdict) { return std::to_array<std::string_view>({"trusted", "doubtful", "untrusted"}); }
+
+struct Cause {
+  // A fixed word, such as "power_throttle" or "other_process".
+  std::string kind;
+  // The best verdict that a figure with this cause can get. "trusted" marks a cause that only explains.
+  Verdict verdict = Verdict::kDoubtful;
+  std::string detail;
+  std::string advice;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(kind);
+    WG_FIELD(verdict);
+    WG_FIELD(detail);
+    WG_FIELD(advice);
+  }
+};
+
+struct Trust {
+  Verdict verdict = Verdict::kTrusted;
+  std::vector<Cause> causes;
+
+  void add(Cause cause) {
+    if (cause.verdict > verdict) verdict = cause.verdict;
+    causes.push_back(std::move(cause));
+  }
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(verdict);
+    WG_FIELD(causes);
+  }
+};
+
+// Of the whole card, in a sustained run.
+struct Power {
+  double mean_w = 0;
+  double energy_per_launch_j = 0;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(mean_w);
+    WG_FIELD(energy_per_launch_j);
+  }
+};
+
+}  // namespace wg

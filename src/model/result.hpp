@@ -1,0 +1,191 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/kernel.hpp"
+#include "model/machine.hpp"
+#include "model/measurement.hpp"
+
+namespace wg {
+
+enum class Status { kOk, kFailed, kTimeout, kSkipped };
+constexpr auto enum_names(Status) { return std::to_array<std::string_view>({"ok", "failed", "timeout", "skipped"}); }
+
+enum class DeviceKind { kGpu, kCpu };
+constexpr auto enum_names(DeviceKind) { return std::to_array<std::string_view>({"gpu", "cpu"}); }
+
+// What was measured.
+struct Workload {
+  // "hlo", "gemm", "kernel" or "command".
+  std::string kind;
+  std::optional<std::string> file;
+  // Of the file's decoded content.
+  std::optional<std::string> hash;
+  // Whatever else defines it: sizes, types, XLA flags, swept values.
+  std::map<std::string, std::string> parameters;
+
+  bool operator==(const Workload&) const = default;
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(kind);
+    WG_FIELD(file);
+    WG_FIELD(hash);
+    WG_FIELD(parameters);
+  }
+};
+
+// Of one execution.
+struct Cost {
+  double flops = 0;
+  double transcendentals = 0;
+  double bytes_accessed = 0;
+  // Where the figures come from: an HLO cost model, "gemm" or "declared".
+  std::string model;
+  // Instructions that the figures leave out.
+  int64_t unpriced = 0;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(flops);
+    WG_FIELD(transcendentals);
+    WG_FIELD(bytes_accessed);
+    WG_FIELD(model);
+    WG_FIELD(unpriced);
+  }
+};
+
+// The card's limits for this work, at its highest clock.
+struct Roof {
+  double peak_flops_per_s = 0;
+  double peak_bytes_per_s = 0;
+  // "compute" or "memory": the one that allows less speed.
+  std::string bound;
+  // The time that this roof allows over the time measured.
+  double share = 0;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(peak_flops_per_s);
+    WG_FIELD(peak_bytes_per_s);
+    WG_FIELD(bound);
+    WG_FIELD(share);
+  }
+};
+
+// The outputs of one execution, over all their elements.
+struct Outputs {
+  int64_t arrays = 0;
+  int64_t elements = 0;
+  int64_t nan = 0;
+  int64_t infinite = 0;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(arrays);
+    WG_FIELD(elements);
+    WG_FIELD(nan);
+    WG_FIELD(infinite);
+  }
+};
+
+// A comparison of the outputs with a reference, made once and outside the timing.
+struct Verification {
+  bool passed = false;
+  std::string reference;
+  double largest_difference = 0;
+  // The largest ratio of an element's difference to what it is allowed; at most 1 if it passed.
+  double tolerance_used = 0;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(passed);
+    WG_FIELD(reference);
+    WG_FIELD(largest_difference);
+    WG_FIELD(tolerance_used);
+  }
+};
+
+// A candidate's place among those of a sweep that solve the same problem. Statistical ties share a place.
+struct Rank {
+  std::string group;
+  int place = 0;
+  bool tied = false;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(group);
+    WG_FIELD(place);
+    WG_FIELD(tied);
+  }
+};
+
+struct Benchmark {
+  // Unique in a run.
+  std::string name;
+  Status status = Status::kOk;
+  // Why the status is not "ok".
+  std::optional<std::string> error;
+  DeviceKind device = DeviceKind::kCpu;
+  std::optional<std::string> gpu_uuid;
+  std::vector<std::string> tags;
+  Workload workload;
+  std::optional<Experiment> experiment;
+  std::optional<Time> time;
+  std::optional<Trust> trust;
+  std::optional<double> compile_ns;
+  std::optional<double> first_run_ns;
+  // Everything this row cost, from starting its workers to their end.
+  std::optional<double> elapsed_ns;
+  std::optional<Cost> cost;
+  std::optional<Roof> roof;
+  std::optional<Power> power;
+  std::optional<Outputs> outputs;
+  std::optional<Verification> verification;
+  std::optional<Rank> rank;
+  // Longest first.
+  std::vector<KernelSummary> kernels;
+  std::vector<KernelLaunches> launches;
+  // Things to know that do not bear on the time.
+  std::vector<std::string> notes;
+  // Paths from the folder that holds results.json.
+  std::map<std::string, std::string> artifacts;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(name);
+    WG_FIELD(status);
+    WG_FIELD(error);
+    WG_FIELD(device);
+    WG_FIELD(gpu_uuid);
+    WG_FIELD(tags);
+    WG_FIELD(workload);
+    WG_FIELD(experiment);
+    WG_FIELD(time);
+    WG_FIELD(trust);
+    WG_FIELD(compile_ns);
+    WG_FIELD(first_run_ns);
+    WG_FIELD(elapsed_ns);
+    WG_FIELD(cost);
+    WG_FIELD(roof);
+    WG_FIELD(power);
+    WG_FIELD(outputs);
+    WG_FIELD(verification);
+    WG_FIELD(rank);
+    WG_FIELD(kernels);
+    WG_FIELD(launches);
+    WG_FIELD(notes);
+    WG_FIELD(artifacts);
+  }
+};
+
+// The content of results.json.
+struct Results {
+  // UTC, as "2026-01-02T03:04:05Z".
+  std::string started_at;
+  Machine machine;
+  std::vector<Benchmark> benchmarks;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(started_at);
+    WG_FIELD(machine);
+    WG_FIELD(benchmarks);
+  }
+};
+
+}  // namespace wg

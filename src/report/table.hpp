@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/terminal.hpp"
+
+namespace wg::report {
+
+enum class Align { kLeft, kRight };
+
+struct Column {
+  std::string title;
+  Align align = Align::kLeft;
+  // Cut, widest first, when the table is wider than the terminal.
+  bool shrinks = false;
+};
+
+struct Cell {
+  Cell(std::string content = {}, Style look = Style::kPlain) : text(std::move(content)), style(look) {}
+  Cell(const char* content) : Cell(std::string(content)) {}
+
+  std::string text;
+  Style style;
+};
+
+// Plain text in cells; each view escapes it in its own way.
+struct Table {
+  std::vector<Column> columns;
+  std::vector<std::vector<Cell>> rows;
+
+  // Removes the columns in which no row has any text.
+  void drop_empty_columns();
+};
+
+// With a header line, unless every title is empty.
+std::string to_terminal(const Table& table, const Terminal& terminal, std::string_view indent = {});
+std::string to_markdown(const Table& table);
+std::string to_csv(const Table& table);
+
+std::string escape_markdown(std::string_view text);
+// Quotes where needed. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+std::string escape_csv(std::string_view text);
+
+}  // namespace wg::report

@@ -1,0 +1,50 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from locations import BINARY, CORPUS, HAS_GPU
+
+
+class Warpgauge:
+    """Runs the real binary in a scratch folder, with a cache of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.env = {**os.environ, "WARPGAUGE_CACHE_DIR": str(folder / ".cache")}
+
+    def command(self, *arguments):
+        return [str(BINARY), *map(str, arguments)]
+
+    def __call__(self, *arguments, status=0, env=None, timeout=300, **options):
+        """Checks the exit status unless `status` is None. Pass text=False for bytes."""
+        options.setdefault("text", True)
+        options.setdefault("cwd", self.folder)
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        result = subprocess.run(
+            self.command(*arguments), env={**self.env, **(env or {})}, capture_output=True, timeout=timeout, **options
+        )
+        assert status is None or result.returncode == status, f"{result.stdout}\n{result.stderr}"
+        return result
+
+    def json(self, command, *arguments, **options):
+        return json.loads(self(*command.split(), "--json", *arguments, **options).stdout)
+
+
+@pytest.fixture
+def warpgauge(tmp_path):
+    return Warpgauge(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def corpus() -> Path:
+    if not CORPUS.is_dir():
+        pytest.skip("needs the corpus of real inputs (set WARPGAUGE_CORPUS)")
+    return CORPUS
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not HAS_GPU:
+        pytest.skip("needs an NVIDIA GPU")
