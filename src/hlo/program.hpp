@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.hpp"
+#include "model/element_type.hpp"
+#include "model/result.hpp"
+
+// What running a module needs from the HLO front end.
+namespace wg::hlo {
+
+struct Module;
+
+struct ArraySpec {
+  std::string name;
+  ElementType type = ElementType::kInvalid;
+  // A dynamic dimension stands at its bound.
+  std::vector<int64_t> dims;
+};
+
+struct Signature {
+  // A single tuple parameter is flattened.
+  std::vector<ArraySpec> parameters;
+  bool tupled_arguments = false;
+  // Indices into `parameters`, from input_output_alias and buffer_donor.
+  std::vector<int64_t> donated;
+  int64_t replicas = 1;
+  int64_t partitions = 1;
+};
+
+struct Program {
+  std::string name;
+  // "hlo" or "mlir".
+  std::string format;
+  // What PJRT takes.
+  std::string code;
+  // Of the decoded input.
+  std::string hash;
+  // Null for StableHLO.
+  std::shared_ptr<const Module> module;
+};
+
+// Reads HLO text, an HloModuleProto, HloProto or snapshot, or StableHLO text or bytecode, recognised by content.
+// Throws Error, also for an attribute that it would have to drop.
+Program load_program(const Path& path);
+
+// Reads what PJRT_Executable_OptimizedProgram hands back: "hlo_with_config" or "hlo".
+std::shared_ptr<const Module> module_from_optimized_program(std::string_view bytes, std::string_view pjrt_format);
+
+Signature signature_of(const Module& module);
+
+enum class CostModel { kExecuted, kXla, kXlaGpu };
+constexpr auto enum_names(CostModel) { return std::to_array<std::string_view>({"executed", "xla", "xla-gpu"}); }
+
+Cost total_cost(const Module& module, CostModel model);
+
+}  // namespace wg::hlo
