@@ -1,0 +1,1 @@
+warpgauge_embed(instruments_ptx src/device/instruments.ptx)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "measure/activity.hpp"
+
+namespace wg::device {
+
+// Another profiler in this process holds CUPTI, which serves one client at a time.
+class CuptiInUse : public Error {
+  using Error::Error;
+};
+
+// Records this process's kernels, copies and sets through CUPTI while it lives. One at a time.
+class ActivityRecorder {
+ public:
+  // `near` is a library that uses CUPTI too, and must get the same copy. Throws CuptiInUse or Error.
+  explicit ActivityRecorder(const Path& near = {});
+  ActivityRecorder(const ActivityRecorder&) = delete;
+  ActivityRecorder& operator=(const ActivityRecorder&) = delete;
+  // Leaves CUPTI free for the next client.
+  ~ActivityRecorder();
+
+  // What has run since the last call. The device must be idle: CUPTI does not wait for it.
+  measure::Activities take();
+  std::string version() const;
+
+  struct State;
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace wg::device

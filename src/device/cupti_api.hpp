@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// The part of CUPTI's activity interface that we use. It depends on nothing, so that an injected library can use it.
+// Records grow at the end from version to version; these are the starts that CUDA 12 and 13 share.
+namespace wg::device::cupti {
+
+constexpr int kSuccess = 0;
+constexpr int kAnotherSubscriber = 39;
+
+constexpr uint32_t kKindMemcpy = 1;
+constexpr uint32_t kKindMemset = 2;
+// Kind 3 also records kernels, but runs them one at a time.
+constexpr uint32_t kKindConcurrentKernel = 10;
+constexpr uint32_t kKindPeerMemcpy = 22;
+
+// Hands over incomplete records too.
+constexpr uint32_t kFlushForced = 1;
+
+struct KernelRecord {
+  uint32_t kind;
+  uint8_t cache_config;
+  uint8_t shared_memory_config;
+  uint16_t registers;
+  uint32_t partitioned_cache[2];
+  uint64_t start;
+  uint64_t end;
+  uint64_t completed;
+  uint32_t device;
+  uint32_t context;
+  uint32_t stream;
+  int32_t grid[3];
+  int32_t block[3];
+  int32_t static_shared_bytes;
+  int32_t dynamic_shared_bytes;
+  // Reads 0 even for kernels that spill.
+  uint32_t local_bytes_per_thread;
+  uint32_t local_bytes_total;
+  uint32_t correlation;
+  int64_t grid_id;
+  // Mangled, shared between records, and owned by CUPTI.
+  const char* name;
+};
+
+// Copies, peer copies and sets.
+struct TransferRecord {
+  uint32_t kind;
+  // Of copies only: 1 host to device, 2 device to host, 8 device to device, 10 peer.
+  uint8_t copy_kind;
+  uint8_t source_kind;
+  uint8_t destination_kind;
+  uint8_t flags;
+  uint64_t bytes;
+  uint64_t start;
+  uint64_t end;
+  uint32_t device;
+  uint32_t context;
+  uint32_t stream;
+  // Not in a peer copy, which has it at byte 60.
+  uint32_t correlation;
+};
+
+using BufferRequested = void (*)(uint8_t** buffer, size_t* size, size_t* max_records);
+using BufferCompleted = void (*)(void* context, uint32_t stream, uint8_t* buffer, size_t size, size_t valid_size);
+using Callback = void (*)(void* user, uint32_t domain, uint32_t id, const void* data);
+
+}  // namespace wg::device::cupti

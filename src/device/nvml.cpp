@@ -1,0 +1,149 @@
+#include "device/nvml.hpp"
+
+#include <memory>
+#include <span>
+
+#include "base/format.hpp"
+#include "device/libraries.hpp"
+#include "device/nvml_api.hpp"
+
+namespace wg::device {
+namespace {
+
+Error describe(const char* function, int status) { return Error(wg::format("{} failed with {}", function, status)); }
+
+struct Nvml {
+  DynamicLibrary library;
+  Call<> init{library, "nvmlInit_v2", describe};
+  Call<char*, unsigned> driver_version{library, "nvmlSystemGetDriverVersion", describe};
+  Call<unsigned*> count{library, "nvmlDeviceGetCount_v2", describe};
+  Call<unsigned, void**> by_index{library, "nvmlDeviceGetHandleByIndex_v2", describe};
+  Call<const char*, void**> by_uuid{library, "nvmlDeviceGetHandleByUUID", describe};
+  Call<void*, char*, unsigned> name{library, "nvmlDeviceGetName", describe};
+  Call<void*, char*, unsigned> uuid{library, "nvmlDeviceGetUUID", describe};
+  Call<void*, nvml::Memory*> memory{library, "nvmlDeviceGetMemoryInfo", describe};
+  Call<void*, int*, int*> capability{library, "nvmlDeviceGetCudaComputeCapability", describe};
+  Call<void*, int, unsigned*> clock{library, "nvmlDeviceGetClockInfo", describe};
+  Call<void*, int, unsigned*> max_clock{library, "nvmlDeviceGetMaxClockInfo", describe};
+  Call<void*, unsigned*> power_limit{library, "nvmlDeviceGetEnforcedPowerLimit", describe};
+  Call<void*, unsigned*> power{library, "nvmlDeviceGetPowerUsage", describe};
+  Call<void*, uint64_t*> energy{library, "nvmlDeviceGetTotalEnergyConsumption", describe};
+  Call<void*, uint64_t*> reasons{library, "nvmlDeviceGetCurrentClocksEventReasons", describe};
+  Call<void*, uint64_t*> reasons_before_535{library, "nvmlDeviceGetCurrentClocksThrottleReasons", describe};
+  Call<void*, int, nvml::FieldValue*> fields{library, "nvmlDeviceGetFieldValues", describe};
+  Call<void*, unsigned*, void*> processes{library, "nvmlDeviceGetComputeRunningProcesses_v3", describe};
+};
+
+const Nvml* api() {
+  static const std::unique_ptr<Nvml> kApi = []() -> std::unique_ptr<Nvml> {
+    const auto library = load_driver_library("libnvidia-ml.so.1");
+    if (!library) return nullptr;
+    auto loaded = std::make_unique<Nvml>(Nvml{*library});
+    return loaded->init.succeeds() ? std::move(loaded) : nullptr;
+  }();
+  return kApi.get();
+}
+
+// The value that a call writes through its last argument, times `scale`.
+template <typename Value, typename Function, typename... Args>
+std::optional<double> read_number(const Function& function, double scale, Args... args) {
+  Value value{};
+  return function.succeeds(args..., &value) ? std::optional(static_cast<double>(value) * scale) : std::nullopt;
+}
+
+template <typename Function, typename... Args>
+std::string read_text(const Function& function, Args... args) {
+  char text[128] = {};
+  return function.succeeds(args..., text, sizeof text - 1) ? text : "";
+}
+
+// The sum of those fields that this driver knows.
+std::optional<double> sum_fields(std::span<const nvml::FieldValue> values) {
+  std::optional<double> sum;
+  for (const nvml::FieldValue& field : values) {
+    const uint64_t value = field.value_type == nvml::kValueUnsignedInt ? field.value & UINT32_MAX : field.value;
+    if (field.status == 0) sum = sum.value_or(0) + static_cast<double>(value);
+  }
+  return sum;
+}
+
+}  // namespace
+
+std::vector<GpuFacts> nvml_gpus() {
+  const Nvml* nvml = api();
+  std::vector<GpuFacts> gpus;
+  unsigned count = 0;
+  if (nvml == nullptr || !nvml->count.succeeds(&count)) return gpus;
+  for (unsigned index = 0; index < count; ++index) {
+    void* device = nullptr;
+    // A scheduler's cgroup hides the cards of other jobs.
+    if (!nvml->by_index.succeeds(index, &device)) continue;
+    nvml::Memory memory{};
+    nvml->memory.status(device, &memory);
+    int major = 0;
+    int minor = 0;
+    nvml->capability.status(device, &major, &minor);
+    gpus.push_back({.index = static_cast<int>(index),
+                    .name = read_text(nvml->name, device),
+                    .uuid = read_text(nvml->uuid, device),
+                    .memory_bytes = static_cast<int64_t>(memory.total),
+                    .compute_capability = wg::format("{}.{}", major, minor),
+                    .max_clock_mhz = read_number<unsigned>(nvml->max_clock, 1, device, nvml::kClockSm),
+                    .power_limit_w = read_number<unsigned>(nvml->power_limit, 1e-3, device)});
+  }
+  return gpus;
+}
+
+std::optional<std::string> nvml_driver_version() {
+  return api() != nullptr ? std::optional(read_text(api()->driver_version)) : std::nullopt;
+}
+
+GpuMonitor::GpuMonitor(const std::string& uuid) {
+  if (api() == nullptr || !api()->by_uuid.succeeds(uuid.c_str(), &device_)) device_ = nullptr;
+}
+
+measure::Health GpuMonitor::health(bool with_power) const {
+  measure::Health health;
+  if (!available()) return health;
+  const uint64_t reasons = clock_reasons().value_or(0);
+  health.power.active = (reasons & (nvml::kReasonPowerCap | nvml::kReasonPowerBrake)) != 0;
+  health.thermal.active = (reasons & (nvml::kReasonSoftwareThermal | nvml::kReasonHardwareThermal)) != 0;
+  nvml::FieldValue totals[] = {
+      {nvml::kFieldPowerCap}, {nvml::kFieldPowerBrake}, {nvml::kFieldSoftwareThermal}, {nvml::kFieldHardwareThermal}};
+  if (api()->fields.succeeds(device_, std::size(totals), totals)) {
+    health.power.total_ns = sum_fields(std::span(totals).first(2));
+    health.thermal.total_ns = sum_fields(std::span(totals).last(2));
+  }
+  if (with_power) {
+    health.power_w = power_w();
+    health.energy_j = read_number<uint64_t>(api()->energy, 1e-3, device_);
+  }
+  return health;
+}
+
+std::optional<double> GpuMonitor::clock_mhz() const {
+  return available() ? read_number<unsigned>(api()->clock, 1, device_, nvml::kClockSm) : std::nullopt;
+}
+
+std::optional<double> GpuMonitor::power_w() const {
+  if (!available()) return std::nullopt;
+  nvml::FieldValue instant{nvml::kFieldInstantPower};
+  const auto milliwatts = api()->fields.succeeds(device_, 1, &instant) ? sum_fields({&instant, 1}) : std::nullopt;
+  return milliwatts ? *milliwatts * 1e-3 : read_number<unsigned>(api()->power, 1e-3, device_);
+}
+
+std::optional<uint64_t> GpuMonitor::clock_reasons() const {
+  uint64_t reasons = 0;
+  const bool known = available() && (api()->reasons.succeeds(device_, &reasons) ||
+                                     api()->reasons_before_535.succeeds(device_, &reasons));
+  return known ? std::optional(reasons) : std::nullopt;
+}
+
+std::optional<int> GpuMonitor::compute_processes() const {
+  if (!available()) return std::nullopt;
+  unsigned count = 0;
+  const int status = api()->processes.status(device_, &count, nullptr);
+  return status == 0 || status == nvml::kInsufficientSize ? std::optional<int>(count) : std::nullopt;
+}
+
+}  // namespace wg::device

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace wg::device {
+
+// Where pip puts packages, most specific first: $PYTHONPATH, the active environment, the one that holds this binary,
+// then those of each Python on the PATH. No interpreter is started.
+const std::vector<Path>& python_package_folders();
+
+// The same, by asking `python3`. It is slow, so it is for when the folders above hold nothing: wrappers such as
+// pyenv's shims hide where their interpreter lives.
+std::vector<Path> ask_python_for_package_folders();
+
+// Files or folders that match a glob pattern such as "nvidia/*/lib", under each of `roots` in turn.
+std::vector<Path> find_under(const std::vector<Path>& roots, std::string_view pattern);
+
+// The first match in any Python's packages.
+std::optional<Path> find_in_python_packages(const std::vector<std::string>& patterns);
+
+// "NAME VERSION" of the pip package that installed `file`.
+std::optional<std::string> owning_package(const Path& file);
+
+}  // namespace wg::device

@@ -1,0 +1,54 @@
+#include "measure/activity.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace wg::measure {
+
+int64_t busy_ns(std::vector<Activity> records) {
+  std::ranges::sort(records, {}, &Activity::start_ns);
+  int64_t busy = 0;
+  int64_t covered_until = INT64_MIN;
+  for (const Activity& record : records) {
+    if (record.end_ns <= covered_until) continue;
+    busy += record.end_ns - std::max(record.start_ns, covered_until);
+    covered_until = record.end_ns;
+  }
+  return busy;
+}
+
+int64_t span_ns(std::span<const Activity> records) {
+  if (records.empty()) return 0;
+  return std::ranges::max(records, {}, &Activity::end_ns).end_ns -
+         std::ranges::min(records, {}, &Activity::start_ns).start_ns;
+}
+
+Sample sample_from(const std::vector<Activity>& records, int64_t executions) {
+  const auto each = [executions](int64_t total) {
+    return static_cast<double>(total) / static_cast<double>(executions);
+  };
+  Sample sample{.executions = executions};
+  std::map<int, std::vector<Activity>> by_device;
+  for (const Activity& record : records) by_device[record.device].push_back(record);
+
+  const std::vector<Activity>* slowest = &records;
+  for (const auto& [device, own] : by_device) {
+    const double busy = each(busy_ns(own));
+    sample.devices.push_back({device, busy});
+    if (busy < sample.ns) continue;
+    sample.ns = busy;
+    slowest = &own;
+  }
+  sample.span_ns = each(span_ns(*slowest));
+
+  std::map<std::string_view, KernelUse> kernels;
+  for (const Activity& record : *slowest) {
+    KernelUse& use = kernels.try_emplace(record.name, KernelUse{record.name, record.shape}).first->second;
+    ++use.launches;
+    use.total_ns += record.end_ns - record.start_ns;
+  }
+  for (const auto& [name, use] : kernels) sample.kernels.push_back(use);
+  return sample;
+}
+
+}  // namespace wg::measure
