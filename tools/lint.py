@@ -37,7 +37,9 @@ def main() -> int:
 
     tracked = git_files("diff", "--name-only", options.since) if options.since else git_files("ls-files")
     files = tracked + git_files("ls-files", "--others", "--exclude-standard")
-    native = [name for name in files if name.endswith((".cpp", ".hpp", ".h", ".c", ".cu")) and "/fixtures/" not in name]
+    native = [
+        name for name in files if name.endswith((".cpp", ".hpp", ".h", ".c", ".cu", ".js")) and "/fixtures/" not in name
+    ]
     if options.fix:
         fixed = [not native or passes("clang-format", "-i", *native), passes("ruff", "format")]
         return 0 if all(fixed) and passes("ruff", "check", "--fix") else 1

@@ -78,4 +78,11 @@ struct Machine {
   }
 };
 
+// A hash cut to a length that people read. Any other label, such as a tag, stays whole.
+inline std::string short_commit(const std::string& commit) {
+  constexpr size_t kHashLength = 40;
+  const bool is_hash = commit.size() >= kHashLength && commit.find_first_not_of("0123456789abcdef") == commit.npos;
+  return is_hash ? commit.substr(0, 12) : commit;
+}
+
 }  // namespace wg

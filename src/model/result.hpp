@@ -147,6 +147,8 @@ struct Benchmark {
   // Paths from the folder that holds results.json.
   std::map<std::string, std::string> artifacts;
 
+  bool measured() const { return status == Status::kOk && time.has_value(); }
+  bool failed() const { return status == Status::kFailed || status == Status::kTimeout; }
   static void fields(auto& self, auto& visit) {
     WG_FIELD(name);
     WG_FIELD(status);

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/fields.hpp"
+#include "model/comparison.hpp"
+
+namespace wg {
+
+// One results file in the history.
+struct StoredRun {
+  int64_t id = 0;
+  std::string started_at;
+  // Empty if unknown.
+  std::string commit;
+  std::string host;
+  int64_t benchmarks = 0;
+  int64_t failed = 0;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(id);
+    WG_FIELD(started_at);
+    WG_FIELD(commit);
+    WG_FIELD(host);
+    WG_FIELD(benchmarks);
+    WG_FIELD(failed);
+  }
+};
+
+// A lasting step in a benchmark's time.
+struct ChangePoint {
+  // The most likely first run at the new level.
+  int64_t run = 0;
+  // The cause came after the first of these runs, and no later than the second. Noise can make that a long range.
+  StoredRun after;
+  StoredRun until;
+  double old_ns = 0;
+  double new_ns = 0;
+  double ratio = 0;
+  // Between the two ends of the range.
+  std::vector<Difference> differences;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(run);
+    WG_FIELD(after);
+    WG_FIELD(until);
+    WG_FIELD(old_ns);
+    WG_FIELD(new_ns);
+    WG_FIELD(ratio);
+    WG_FIELD(differences);
+  }
+};
+
+// One benchmark on one kind of machine, oldest first, without the runs in which it failed or was untrusted.
+struct Trend {
+  std::string name;
+  std::string machine;
+  std::vector<int64_t> runs;
+  std::vector<double> medians_ns;
+  std::vector<ChangePoint> change_points;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(name);
+    WG_FIELD(machine);
+    WG_FIELD(runs);
+    WG_FIELD(medians_ns);
+    WG_FIELD(change_points);
+  }
+};
+
+struct Trends {
+  std::vector<StoredRun> runs;
+  std::vector<Trend> benchmarks;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(runs);
+    WG_FIELD(benchmarks);
+  }
+};
+
+}  // namespace wg

@@ -1,0 +1,142 @@
+#include "report/results_export.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace wg::report {
+namespace {
+
+constexpr size_t kMarkdownBytes = 60'000;
+
+std::string rate(const Benchmark& benchmark, double Cost::* amount, std::string_view unit) {
+  if (!benchmark.cost || !((*benchmark.cost).*amount > 0)) return {};
+  return format_si((*benchmark.cost).*amount / benchmark.time->median_ns * 1e9, unit);
+}
+
+std::string cause_list(const Benchmark& benchmark, std::string_view separator) {
+  if (!benchmark.trust) return {};
+  std::vector<std::string_view> kinds;
+  kinds.reserve(benchmark.trust->causes.size());
+  for (const Cause& cause : benchmark.trust->causes) kinds.emplace_back(cause.kind);
+  return join(kinds, separator);
+}
+
+std::string trust_word(const Benchmark& benchmark) {
+  return benchmark.trust ? std::string(name_of(benchmark.trust->verdict)) : "";
+}
+
+std::vector<Cell> summary_row(const Benchmark& benchmark) {
+  if (!benchmark.measured()) {
+    const std::string reason = benchmark.error.value_or("");
+    return {benchmark.name,
+            "",
+            "",
+            std::string(name_of(benchmark.status)),
+            "",
+            "",
+            shorten(split(reason, '\n').front(), 200)};
+  }
+  const Time& time = *benchmark.time;
+  const double half_width = (time.ci_high_ns - time.ci_low_ns) / 2 / time.median_ns;
+  return {benchmark.name,
+          format_duration(time.median_ns),
+          time.ci_high_ns > 0 ? "±" + format_percent(half_width) : "",
+          trust_word(benchmark),
+          rate(benchmark, &Cost::flops, "FLOP/s"),
+          rate(benchmark, &Cost::bytes_accessed, "B/s"),
+          cause_list(benchmark, ", ")};
+}
+
+template <typename Part>
+std::string exact_member(const std::optional<Part>& part, double Part::* member) {
+  return part ? exact((*part).*member) : "";
+}
+
+}  // namespace
+
+Table summary_table(const Results& results) {
+  Table table{.columns = {{"Benchmark", Align::kLeft, true},
+                          {"Time", Align::kRight},
+                          {"95% interval", Align::kRight},
+                          {"Verdict"},
+                          {"Compute", Align::kRight},
+                          {"Memory", Align::kRight},
+                          {"Notes", Align::kLeft, true}}};
+  for (const Benchmark& benchmark : results.benchmarks) table.rows.push_back(summary_row(benchmark));
+  table.drop_empty_columns();
+  return table;
+}
+
+std::string machine_line(const Machine& machine) {
+  std::map<std::string, int> cards;
+  for (const GpuFacts& gpu : machine.gpus) ++cards[gpu.name];
+  std::vector<std::string> parts;
+  parts.reserve(cards.size());
+  for (const auto& [name, count] : cards) parts.push_back(count > 1 ? wg::format("{} x {}", count, name) : name);
+  if (!machine.cpu.model.empty()) parts.push_back(machine.cpu.model);
+  if (machine.versions.contains("driver")) parts.push_back("driver " + machine.versions.at("driver"));
+  if (machine.git_commit) parts.push_back("commit " + short_commit(*machine.git_commit));
+  return join(parts, ", ");
+}
+
+std::string markdown_within(Table table, size_t bytes) {
+  if (table.rows.empty()) return {};
+  const size_t rows = table.rows.size();
+  std::string text = to_markdown(table);
+  while (text.size() > bytes && table.rows.size() > 1) {
+    table.rows.resize(std::max<size_t>(1, table.rows.size() * bytes / text.size()));
+    text = to_markdown(table);
+  }
+  if (table.rows.size() < rows) text += wg::format("\n{} left out.\n", plural(rows - table.rows.size(), "more row"));
+  return text;
+}
+
+std::string results_markdown(const Results& results) {
+  Table table = summary_table(results);
+  // Where rows may be left out, those that failed must not be among them.
+  std::vector<std::vector<Cell>> failed;
+  std::vector<std::vector<Cell>> others;
+  for (size_t i = 0; i < table.rows.size(); ++i) {
+    (results.benchmarks[i].failed() ? failed : others).push_back(std::move(table.rows[i]));
+  }
+  const std::string heading = wg::format("### warpgauge: {}{}", plural(results.benchmarks.size(), "benchmark"),
+                                         failed.empty() ? "" : wg::format(", {} failed", failed.size()));
+  table.rows = std::move(failed);
+  table.rows.insert(table.rows.end(), others.begin(), others.end());
+  return wg::format("{}\n\n{}\n\n{}", heading, escape_markdown(machine_line(results.machine)),
+                    markdown_within(std::move(table), kMarkdownBytes));
+}
+
+std::string exact(std::optional<double> value) {
+  return value && std::isfinite(*value) ? wg::format("{}", *value) : "";
+}
+
+std::string results_csv(const Results& results) {
+  Table table;
+  for (const char* title :
+       {"name", "status", "device", "mode", "cache", "median_ns", "ci_low_ns", "ci_high_ns", "interval_basis", "trust",
+        "causes", "flops", "bytes_accessed", "roof_share", "clock_mhz", "gpu_uuid", "commit", "started_at", "error"}) {
+    table.columns.push_back({title});
+  }
+  for (const Benchmark& benchmark : results.benchmarks) {
+    const auto& experiment = benchmark.experiment;
+    table.rows.push_back(
+        {benchmark.name, std::string(name_of(benchmark.status)), std::string(name_of(benchmark.device)),
+         std::string(experiment ? name_of(experiment->mode) : ""),
+         std::string(experiment ? name_of(experiment->cache) : ""), exact_member(benchmark.time, &Time::median_ns),
+         exact_member(benchmark.time, &Time::ci_low_ns), exact_member(benchmark.time, &Time::ci_high_ns),
+         benchmark.time ? benchmark.time->interval_basis : "", trust_word(benchmark), cause_list(benchmark, " "),
+         exact_member(benchmark.cost, &Cost::flops), exact_member(benchmark.cost, &Cost::bytes_accessed),
+         exact_member(benchmark.roof, &Roof::share), benchmark.time ? exact(benchmark.time->clock_mhz) : "",
+         benchmark.gpu_uuid.value_or(""), results.machine.git_commit.value_or(""), results.started_at,
+         benchmark.error.value_or("")});
+  }
+  return to_csv(table);
+}
+
+}  // namespace wg::report

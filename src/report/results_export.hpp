@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "model/result.hpp"
+#include "report/table.hpp"
+
+// Results in the forms that other programs read.
+namespace wg::report {
+
+// One row per benchmark, for a person.
+Table summary_table(const Results& results);
+// The GPUs or the CPU, the driver and the commit, on one line.
+std::string machine_line(const Machine& machine);
+
+// GitHub cuts a comment at 65,536 characters, so a longer table ends with a count of the rows left out.
+std::string markdown_within(Table table, size_t bytes);
+std::string results_markdown(const Results& results);
+
+// A number in full, for a table that a program reads; nothing gives an empty cell.
+std::string exact(std::optional<double> value);
+std::string results_csv(const Results& results);
+
+// As Google Benchmark's --benchmark_format=json, with the median as each benchmark's one run.
+std::string google_benchmark_json(const Results& results);
+
+}  // namespace wg::report
