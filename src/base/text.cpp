@@ -151,6 +151,16 @@ void append_utf8(std::string& text, uint32_t code_point) {
   for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((code_point >> (6 * i)) & 0x3f));
 }
 
+std::string valid_utf8(std::string_view text) {
+  std::string valid;
+  while (!text.empty()) {
+    const size_t length = utf8_length(text);
+    valid += length > 0 ? text.substr(0, length) : "\xef\xbf\xbd";
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return valid;
+}
+
 size_t count_characters(std::string_view text) {
   return text.size() - std::count_if(text.begin(), text.end(), is_continuation);
 }

@@ -55,6 +55,8 @@ std::string plural(int64_t count, std::string_view one, std::string_view many = 
 size_t utf8_length(std::string_view text);
 void append_utf8(std::string& text, uint32_t code_point);
 size_t count_characters(std::string_view text);
+// With U+FFFD for each invalid byte.
+std::string valid_utf8(std::string_view text);
 
 // One line that cannot steer a terminal: control characters and invalid bytes are written as \xNN, a tab as a space.
 std::string printable(std::string_view text);

@@ -3,6 +3,7 @@
 namespace wg::cli {
 
 // Each is defined in the file of its name.
+Command stats_command();
 
 std::vector<Command> all_commands() {
   return {
@@ -11,6 +12,7 @@ std::vector<Command> all_commands() {
       // Modules
 
       // Traces
+      stats_command(),
 
       // Builds
 

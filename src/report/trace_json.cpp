@@ -1,0 +1,20 @@
+#include "report/trace_json.hpp"
+
+#include "base/json_fields.hpp"
+
+namespace wg::report {
+namespace {
+
+Json stats_object(const TraceStats& stats) {
+  Json object = to_versioned_json(stats);
+  Json by_label = Json::object();
+  for (size_t i = 0; i < stats.devices.size(); ++i) by_label[stats.devices[i].label] = std::move(object["devices"][i]);
+  object["devices"] = std::move(by_label);
+  return object;
+}
+
+}  // namespace
+
+std::string trace_json(const TraceStats& stats) { return json_text(stats_object(stats)); }
+
+}  // namespace wg::report

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "model/trace_stats.hpp"
+
+namespace wg::report {
+
+// As schemas/stats.schema.json describes it.
+std::string trace_json(const TraceStats& stats);
+
+}  // namespace wg::report

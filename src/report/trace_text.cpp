@@ -1,0 +1,99 @@
+#include "report/trace_text.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "report/trace_tables.hpp"
+
+namespace wg::report {
+namespace {
+
+constexpr size_t kGapsShown = 3;
+constexpr size_t kTransfersShown = 5;
+constexpr size_t kSpreadsShown = 5;
+constexpr size_t kPlotWidth = 60;
+constexpr size_t kProseWidth = 120;
+
+std::string paragraph(std::string_view text, const Terminal& terminal, std::string_view indent = "  ") {
+  return wrap(printable(text), std::min(terminal.width, kProseWidth), indent);
+}
+
+std::string heading(std::string_view text, const Terminal& terminal) {
+  return terminal.paint(shorten(printable(text), terminal.width), Style::kBold) + "\n";
+}
+
+// One line of bars, then the values of the lowest and the highest bar.
+template <typename Format>
+std::string plot(std::string_view title, const std::vector<double>& series, const Format& format_value) {
+  constexpr std::array<std::string_view, 8> kBars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  const size_t width = std::min(series.size(), kPlotWidth);
+  if (width < 2) return {};
+  std::vector<double> points;
+  for (size_t i = 0; i < width; ++i) {
+    const size_t first = i * series.size() / width;
+    const size_t last = (i + 1) * series.size() / width;
+    points.push_back(mean(std::span(series).subspan(first, last - first)));
+  }
+  const auto [low, high] = std::ranges::minmax(points);
+  std::string bars;
+  for (const double point : points)
+    bars += kBars[high > low ? static_cast<size_t>((point - low) / (high - low) * 7.999) : 0];
+  return wg::format("  {:<9}{}  {} to {}\n", title, bars, format_value(low), format_value(high));
+}
+
+std::string spread_text(const GroupStats& group, const Terminal& terminal) {
+  const Spread& spread = *group.spread;
+  std::string text = "\n" + heading(group.short_name, terminal);
+  if (group.origin) text += paragraph(describe_origin(*group.origin), terminal);
+  text += paragraph(spread.sentence, terminal);
+  if (!spread.shares.empty()) text += paragraph("Variance: " + describe_shares(spread) + ".", terminal);
+  text += plot("In order", spread.series_ns, [](double ns) { return format_duration(ns); });
+  text += plot("Clock", spread.series_clock_mhz, [](double mhz) { return wg::format("{:.0f} MHz", mhz); });
+  return text;
+}
+
+std::string explanations(std::span<const GroupStats> groups, const Terminal& terminal) {
+  std::string text;
+  std::vector<std::string> advice;
+  size_t shown = 0;
+  for (const GroupStats& group : groups) {
+    if (group.spread && group.spread->cause != SpreadCause::kNone && shown++ < kSpreadsShown) {
+      text += spread_text(group, terminal);
+      const auto& own = group.spread->advice;
+      if (own && std::ranges::find(advice, *own) == advice.end()) advice.push_back(*own);
+    } else if (group.origin && group.origin->note) {
+      text += "\n" + heading(group.short_name, terminal) + paragraph(describe_origin(*group.origin), terminal);
+    }
+  }
+  for (const std::string& each : advice) text += "\n" + paragraph(each, terminal, "");
+  return text;
+}
+
+}  // namespace
+
+std::string trace_text(const TraceStats& stats, size_t rows, const Terminal& terminal) {
+  std::string text =
+      stats.devices.empty() ? "This trace holds no GPU work.\n" : to_terminal(device_table(stats), terminal);
+  for (const DeviceStats& device : stats.devices) {
+    if (device.clock)
+      text += paragraph(wg::format("Device {}: {}", device.label, describe_clock(*device.clock)), terminal, "");
+  }
+  const auto add = [&](const Table& table) {
+    if (!table.rows.empty()) text += "\n" + to_terminal(table, terminal);
+  };
+  const std::span<const GroupStats> groups = main_groups(stats);
+  add(group_table(groups, main_title(stats), rows));
+  const auto is_guess = [](const GroupStats& group) { return group.origin && group.origin->guess; };
+  if (std::ranges::any_of(groups.first(std::min(rows, groups.size())), is_guess)) {
+    text += terminal.paint("? marks a library guessed from the kernel's name.", Style::kDim) + "\n";
+  }
+  if (!stats.autotuning.empty()) text += paragraph(describe_autotuning(stats), terminal, "");
+  add(group_table(stats.transfers, "Copy or set", rows == SIZE_MAX ? rows : kTransfersShown));
+  add(gap_table(stats, kGapsShown));
+  return text + explanations(groups, terminal);
+}
+
+}  // namespace wg::report
