@@ -3,6 +3,8 @@
 namespace wg::cli {
 
 // Each is defined in the file of its name.
+Command convert_command();
+Command cost_command();
 Command stats_command();
 
 std::vector<Command> all_commands() {
@@ -10,6 +12,8 @@ std::vector<Command> all_commands() {
       // Measuring
 
       // Modules
+      cost_command(),
+      convert_command(),
 
       // Traces
       stats_command(),

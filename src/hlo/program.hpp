@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,11 +43,17 @@ struct Program {
   std::string hash;
   // Null for StableHLO.
   std::shared_ptr<const Module> module;
+  // What the user should know about the way it was read.
+  std::vector<std::string> notes;
 };
 
 // Reads HLO text, an HloModuleProto, HloProto or snapshot, or StableHLO text or bytecode, recognised by content.
 // Throws Error, also for an attribute that it would have to drop.
-Program load_program(const Path& path);
+// `module_choice` picks one of several modules in a file, by name or by number.
+Program load_program(const Path& path, const std::optional<std::string>& module_choice = {});
+
+// Throws Error if the module has an attribute that would be dropped.
+Program program_of(std::shared_ptr<const Module> module);
 
 // Reads what PJRT_Executable_OptimizedProgram hands back: "hlo_with_config" or "hlo".
 std::shared_ptr<const Module> module_from_optimized_program(std::string_view bytes, std::string_view pjrt_format);

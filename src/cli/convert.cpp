@@ -1,0 +1,33 @@
+#include "base/format.hpp"
+#include "base/terminal.hpp"
+#include "cli/command.hpp"
+#include "hlo/module_file.hpp"
+#include "hlo/program.hpp"
+
+namespace wg::cli {
+namespace {
+
+int run_convert(const Arguments& arguments) {
+  const hlo::ModuleFile file = hlo::read_module_file(arguments.operands[0]);
+  if (file.modules.empty()) throw Error(wg::format("{} is StableHLO", file.name), "Give HLO text or a proto.");
+  const hlo::Program program = hlo::program_of(hlo::choose_module(file, arguments.text("module")));
+  for (const std::string& note : program.notes) print_warning(note);
+  write_file(arguments.operands[1], program.code);
+  return kExitOk;
+}
+
+}  // namespace
+
+Command convert_command() {
+  return {
+      .name = "convert",
+      .summary = "Write an HLO module as the binary proto that run compiles",
+      .operands = "FILE OUTPUT",
+      .min_operands = 2,
+      .max_operands = 2,
+      .options = {{"module", "NAME", "One of several modules in the file, by name or by number from 1"}},
+      .run = run_convert,
+  };
+}
+
+}  // namespace wg::cli

@@ -1,0 +1,324 @@
+#include "hlo/text/computation_parser.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "hlo/text/infer.hpp"
+
+namespace wg::hlo {
+namespace {
+
+constexpr std::pair<std::string_view, Opcode> kAsyncSuffixes[] = {
+    {"-start", Opcode::kAsyncStart}, {"-update", Opcode::kAsyncUpdate}, {"-done", Opcode::kAsyncDone}};
+
+template <typename Named>
+std::string suggest_name(std::string_view name, const std::vector<Named*>& earlier, std::string_view otherwise) {
+  std::vector<std::string_view> names;
+  names.reserve(earlier.size());
+  for (const Named* item : earlier) names.push_back(item->name);
+  const std::string suggestion = did_you_mean(name, names);
+  return suggestion.empty() ? std::string(otherwise) : suggestion;
+}
+
+// Marks an attribute as given, and with it its other spellings.
+uint32_t given_bits(std::span<const Attribute> attributes, const Attribute& given) {
+  uint32_t bits = 1U << (&given - attributes.data());
+  for (size_t i = 0; given.old && i < attributes.size(); ++i) {
+    if (attributes[i].field.numbers == given.field.numbers && attributes[i].syntax == given.syntax) bits |= 1U << i;
+  }
+  return bits;
+}
+
+}  // namespace
+
+Computation* ComputationParser::parse() {
+  const std::string_view name = lexer_.name("a computation");
+  lexer_.eat(':');
+  const Shape* result = nullptr;
+  if (lexer_.peek() == '(') {
+    lexer_.list('(', ')', [&] {
+      lexer_.name("a parameter's name");
+      lexer_.eat(':');
+      shapes_.parse();
+    });
+    if (!lexer_.eat("->")) lexer_.expected("'->'");
+    result = shapes_.parse();
+  }
+  Computation* computation = parse_body(name);
+  if (result != nullptr && !compatible(*result, *computation->root->shape)) {
+    throw lexer_.error(name.data(),
+                       wg::format("'{}' is declared to give {}, but its root '{}' gives {}", name, to_text(*result),
+                                  computation->root->name, to_text(*computation->root->shape)));
+  }
+  while (lexer_.eat(',')) {
+    const std::string_view key = lexer_.key();
+    if (key == "execution_thread" || key == "thread_name") {
+      computation->thread = module_.arena.copy(lexer_.string());
+    } else {
+      values_.skip_unknown(key, "a computation", {});
+    }
+  }
+  if (!computations_.insert(name, computation)) {
+    throw lexer_.error(name.data(), wg::format("there is already a computation called '{}'", name),
+                       "Rename it, or separate two modules with a line '// -----'.");
+  }
+  return computation;
+}
+
+Computation* ComputationParser::parse_body(std::string_view name) {
+  const char* start = lexer_.here();
+  lexer_.expect('{');
+  Scope& scope = scopes_.push();
+  scope.names.clear();
+  scope.instructions.clear();
+  Instruction* root = nullptr;
+  do {
+    const char* line = lexer_.here();
+    const bool is_root = lexer_.eat_word("ROOT");
+    if (is_root && root != nullptr) throw lexer_.error(line, "a computation can have only one ROOT");
+    const std::string_view instruction_name =
+        lexer_.name(scope.instructions.empty() ? "an instruction" : "an instruction or '}'");
+    lexer_.expect('=');
+    Instruction* instruction =
+        parse_instruction(scope, instruction_name, shapes_.at_shape() ? shapes_.parse() : nullptr);
+    if (!scope.names.insert(instruction_name, instruction)) {
+      throw lexer_.error(instruction_name.data(),
+                         wg::format("there is already an instruction called '{}'", instruction_name));
+    }
+    if (is_root) root = instruction;
+  } while (!lexer_.eat('}'));
+  scopes_.pop();
+  if (root == nullptr) root = scope.instructions.back();
+  return lexer_.located(start, [&] { return module_.add_computation(name, scope.instructions, root); });
+}
+
+ComputationParser::Draft& ComputationParser::start_draft(Opcode opcode, const Shape* shape) {
+  if (drafts_.size() >= kMaxNesting) {
+    throw lexer_.error(lexer_.here(), wg::format("instructions are nested more than {} deep", kMaxNesting));
+  }
+  Draft& draft = drafts_.push();
+  draft.instruction = {.shape = shape, .opcode = opcode};
+  draft.operands.clear();
+  draft.control_predecessors.clear();
+  draft.callees.clear();
+  draft.fields.clear();
+  draft.given = 0;
+  return draft;
+}
+
+Instruction* ComputationParser::parse_instruction(Scope& scope, std::string_view name, const Shape* shape) {
+  const char* position = lexer_.here();
+  Draft& draft = start_draft(Opcode::kUnknown, shape);
+  const std::optional<Opcode> wrapped_opcode = parse_opcode(draft);
+  draft.instruction.name =
+      name.empty() ? module_.arena.copy(wg::format("{}.anon", draft.instruction.opcode_name())) : name;
+  parse_operands(scope, draft);
+  const bool wraps = wrapped_opcode && draft.instruction.opcode == Opcode::kAsyncStart;
+  Draft* wrapped = wraps ? &start_draft(*wrapped_opcode, nullptr) : nullptr;
+  if (!name.empty()) parse_attributes(scope, draft, wrapped);
+  if (wraps) wrap_in_computation(draft, *wrapped, position);
+  return scope.instructions.emplace_back(finish(draft, position));
+}
+
+std::optional<Opcode> ComputationParser::parse_opcode(Draft& draft) {
+  const std::string_view word = lexer_.word("an opcode");
+  if (const std::optional<Opcode> opcode = opcode_named(word)) {
+    draft.instruction.opcode = *opcode;
+    return std::nullopt;
+  }
+  if (const RenamedOpcode* renamed = renamed_opcode(word)) {
+    draft.instruction.opcode = renamed->opcode;
+    if (!renamed->direction.empty()) {
+      draft.fields.bytes(instruction_field::kDirection, renamed->direction);
+      draft.given = 1;
+    }
+    return std::nullopt;
+  }
+  for (const auto& [suffix, step] : kAsyncSuffixes) {
+    if (!word.ends_with(suffix)) continue;
+    draft.instruction.opcode = step;
+    if (const auto wrapped = opcode_named(word.substr(0, word.size() - suffix.size()))) return wrapped;
+  }
+  const std::string suggestion = did_you_mean(word, opcode_names());
+  throw lexer_.error(word.data(), wg::format("'{}' is not an opcode that warpgauge knows", shorten(word, 60)),
+                     suggestion.empty()
+                         ? "If it is new in XLA, give the module as a binary proto (--xla_dump_hlo_as_proto)."
+                         : suggestion);
+}
+
+void ComputationParser::parse_operands(Scope& scope, Draft& draft) {
+  const Instruction& instruction = draft.instruction;
+  if (instruction.opcode != Opcode::kParameter && instruction.opcode != Opcode::kConstant) {
+    return lexer_.list('(', ')', [&] { draft.operands.push_back(parse_operand(scope)); });
+  }
+  lexer_.expect('(');
+  if (instruction.shape == nullptr) {
+    throw lexer_.error(lexer_.here(), wg::format("a {} needs a shape", instruction.opcode_name()),
+                       "Write the shape between '=' and the opcode.");
+  }
+  if (instruction.opcode == Opcode::kParameter) {
+    draft.fields.integer(instruction_field::kParameterNumber, lexer_.integer());
+  } else {
+    values_.parse_constant(*instruction.shape, draft.fields);
+  }
+  lexer_.expect(')');
+}
+
+Instruction* ComputationParser::parse_operand(Scope& scope) {
+  const char* start = lexer_.here();
+  const Shape* shape = *start != '%' && shapes_.at_shape() ? shapes_.parse() : nullptr;
+  const bool has_percent = lexer_.peek() == '%';
+  const std::string_view name = lexer_.name("an operand");
+  if (!has_percent && lexer_.peek() == '(') {
+    lexer_.move_to(name.data());
+    return parse_instruction(scope, {}, shape);
+  }
+  Instruction* operand = find_instruction(scope, name);
+  while (lexer_.peek() == '#') operand = parse_element_suffix(scope, name, operand);
+  if (shape != nullptr && !compatible(*shape, *operand->shape)) {
+    throw lexer_.error(start,
+                       wg::format("'{}' has the shape {}, not {}", name, to_text(*operand->shape), to_text(*shape)));
+  }
+  return operand;
+}
+
+Instruction* ComputationParser::find_instruction(const Scope& scope, std::string_view name) {
+  if (Instruction* instruction = scope.names.find(name)) return instruction;
+  if (lexer_.at_end()) lexer_.expected("the rest of the instruction");
+  throw lexer_.error(name.data(), wg::format("no instruction called '{}' comes before this one", shorten(name, 60)),
+                     suggest_name(name, scope.instructions, "Define it earlier in the same computation."));
+}
+
+// `tuple#1` stands for a get-tuple-element.
+Instruction* ComputationParser::parse_element_suffix(Scope& scope, std::string_view name, Instruction* tuple) {
+  lexer_.expect('#');
+  const int64_t index = lexer_.integer();
+  const std::string_view written(name.data(), lexer_.position());
+  if (Instruction* known = scope.names.find(written)) return known;
+  Draft& draft = start_draft(Opcode::kGetTupleElement, nullptr);
+  draft.instruction.name = module_.arena.copy(replace_all(written, "#", "_"));
+  draft.operands.push_back(tuple);
+  draft.fields.integer(instruction_field::kTupleIndex, index);
+  draft.given = 1;
+  Instruction* element = scope.instructions.emplace_back(finish(draft, name.data()));
+  scope.names.insert(written, element);
+  return element;
+}
+
+void ComputationParser::parse_attributes(Scope& scope, Draft& draft, Draft* wrapped) {
+  while (lexer_.eat(',')) {
+    const std::string_view key = lexer_.key();
+    if (wrapped != nullptr && parse_own_attribute(scope, key, *wrapped)) continue;
+    if (parse_own_attribute(scope, key, draft)) continue;
+    const Attribute* common = find_attribute(common_attributes(), key);
+    if (common == nullptr) {
+      const OpcodeInfo& owner = info_of((wrapped != nullptr ? wrapped : &draft)->instruction.opcode);
+      values_.skip_unknown(key, owner.name, owner.attributes);
+      continue;
+    }
+    const size_t before = draft.fields.data().size();
+    parse_attribute(scope, *common, draft);
+    if (wrapped != nullptr && common->syntax != Syntax::kSharding) {
+      wrapped->fields.raw(std::string_view(draft.fields.data()).substr(before));
+    }
+  }
+}
+
+bool ComputationParser::parse_own_attribute(Scope& scope, std::string_view key, Draft& draft) {
+  const std::span<const Attribute> attributes = info_of(draft.instruction.opcode).attributes;
+  const Attribute* attribute = find_attribute(attributes, key);
+  if (attribute == nullptr) return false;
+  const uint32_t bits = given_bits(attributes, *attribute);
+  if ((draft.given & bits) != 0) throw lexer_.error(key.data(), wg::format("{} is given twice", key));
+  draft.given |= bits;
+  parse_attribute(scope, *attribute, draft);
+  return true;
+}
+
+void ComputationParser::parse_attribute(Scope& scope, const Attribute& attribute, Draft& draft) {
+  if (attribute.syntax == Syntax::kCallee) {
+    const size_t position = attribute.field.numbers[0];
+    draft.callees.resize(std::max(draft.callees.size(), position + 1));
+    draft.callees[position] = parse_callee();
+  } else if (attribute.syntax == Syntax::kCallees) {
+    lexer_.list('{', '}', [&] { draft.callees.push_back(parse_callee()); });
+  } else if (attribute.syntax == Syntax::kControlPredecessors) {
+    lexer_.list('{', '}',
+                [&] { draft.control_predecessors.push_back(find_instruction(scope, lexer_.name("an instruction"))); });
+  } else {
+    values_.parse(attribute, draft.fields);
+  }
+}
+
+Computation* ComputationParser::parse_callee() {
+  if (lexer_.peek() == '{') return parse_body("_");
+  const std::string_view name = lexer_.name("a computation");
+  if (Computation* computation = computations_.find(name)) return computation;
+  if (lexer_.at_end()) lexer_.expected("the rest of the instruction");
+  throw lexer_.error(name.data(), wg::format("no computation called '{}' comes before this one", shorten(name, 60)),
+                     suggest_name(name, module_.computations, "Define it earlier in the file."));
+}
+
+// `fusion-start(...)` is short for an async-start that calls a computation of one fusion.
+void ComputationParser::wrap_in_computation(Draft& start, Draft& wrapped, const char* position) {
+  const Shape* shape = start.instruction.shape;
+  if (shape == nullptr || shape->members.size() < 2 || !shape->members[0]->is_tuple()) {
+    throw lexer_.error(position, "an asynchronous start has the shape ((operands), result, ...)");
+  }
+  std::vector<const Shape*> parameter_shapes(shape->members[0]->members.begin(), shape->members[0]->members.end());
+  wrapped.instruction.shape = shape->members[1];
+  const Opcode opcode = wrapped.instruction.opcode;
+  // Operands and the result may be bound by later updates; the callee knows them all.
+  if ((opcode == Opcode::kFusion || opcode == Opcode::kCall) && !wrapped.callees.empty()) {
+    const Computation& callee = *wrapped.callees[0];
+    for (size_t i = parameter_shapes.size(); i < callee.parameters.size(); ++i)
+      parameter_shapes.push_back(callee.parameters[i]->shape);
+    if (!compatible(*wrapped.instruction.shape, *callee.root->shape)) wrapped.instruction.shape = callee.root->shape;
+  }
+  for (const Shape* parameter_shape : parameter_shapes) {
+    Draft& parameter = start_draft(Opcode::kParameter, parameter_shape);
+    parameter.instruction.name = "async_param";
+    parameter.fields.integer(instruction_field::kParameterNumber, std::ssize(wrapped.operands));
+    wrapped.operands.push_back(finish(parameter, position));
+  }
+  wrapped.instruction.name = info_of(opcode).name;
+  std::vector<Instruction*> instructions = wrapped.operands;
+  instructions.push_back(finish(wrapped, position));
+  start.callees = {lexer_.located(
+      position, [&] { return module_.add_computation("async_wrapped", instructions, instructions.back()); })};
+  start.given = UINT32_MAX;
+}
+
+void ComputationParser::complete_attributes(Draft& draft, const char* position) {
+  const OpcodeInfo& info = info_of(draft.instruction.opcode);
+  for (size_t i = 0; i < info.attributes.size(); ++i) {
+    const Attribute& attribute = info.attributes[i];
+    if ((draft.given >> i & 1) != 0) continue;
+    if (attribute.required)
+      throw lexer_.error(position, wg::format("{} needs the attribute {}", info.name, attribute.name));
+    if (!attribute.fallback.empty()) values_.parse_fallback(attribute, draft.fields);
+  }
+  if (draft.instruction.opcode == Opcode::kOutfeed && !draft.operands.empty() &&
+      !Fields(draft.fields.data()).has(instruction_field::kOutfeedShape)) {
+    draft.fields.message(instruction_field::kOutfeedShape,
+                         [&] { write_shape(draft.fields, *draft.operands[0]->shape); });
+  }
+}
+
+Instruction* ComputationParser::finish(Draft& draft, const char* position) {
+  complete_attributes(draft, position);
+  Arena& arena = module_.arena;
+  Instruction* instruction = arena.make(draft.instruction);
+  instruction->operands = arena.copy(draft.operands);
+  instruction->control_predecessors = arena.copy(draft.control_predecessors);
+  instruction->callees = arena.copy(draft.callees);
+  instruction->fields = arena.copy(draft.fields.data());
+  drafts_.pop();
+  lexer_.located(position, [&] {
+    check_arity(*instruction);
+    if (instruction->shape == nullptr) instruction->shape = infer_shape(arena, *instruction);
+  });
+  return instruction;
+}
+
+}  // namespace wg::hlo

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace wg::hlo {
+
+// Cuts HLO text into tokens. The parser says which kind comes next, since `0_1x2_3`, `b01f_01io->b01f` and `1e3` can
+// only be told apart by where they stand. Every method first passes white space and comments.
+class Lexer {
+ public:
+  // A zero byte must follow `text`.
+  Lexer(std::string_view file, std::string_view text) : file_(file), text_(text), at_(text.data()) {}
+
+  // The next character; zero at the end.
+  char peek() {
+    if (*at_ == ' ') ++at_;
+    if (static_cast<unsigned char>(*at_) <= ' ' || *at_ == '/') skip_space();
+    return *at_;
+  }
+  // Where the next token starts.
+  const char* here() { return peek(), at_; }
+  // Where the last token ended.
+  const char* position() const { return at_; }
+  void move_to(const char* position) { at_ = position; }
+  bool at_end() { return here() == text_.data() + text_.size(); }
+  // Whether a line `// -----` was passed since the last call.
+  bool take_separator() { return std::exchange(passed_separator_, false); }
+
+  bool eat(char c) { return peek() == c && (++at_, true); }
+  bool eat(std::string_view punctuation);
+  bool eat_word(std::string_view keyword) {
+    return peek() == keyword[0] && peek_word() == keyword && (at_ += keyword.size(), true);
+  }
+  void expect(char c) {
+    if (!eat(c)) expected(std::string{'\'', c, '\''});
+  }
+
+  // Letters, digits, `_`, `-` and `.`; empty if none stands here.
+  std::string_view peek_word() {
+    const char* end = here();
+    while (is_word_character(*end)) ++end;
+    return {at_, end};
+  }
+  // `what` describes it in the error.
+  std::string_view word(std::string_view what) {
+    const std::string_view found = peek_word();
+    if (found.empty()) expected(what);
+    at_ += found.size();
+    return found;
+  }
+  // A word, without the `%` that may precede it.
+  std::string_view name(std::string_view what) { return eat('%'), word(what); }
+  // A word and the `=` after it.
+  std::string_view key() {
+    const std::string_view found = word("an attribute");
+    expect('=');
+    return found;
+  }
+
+  int64_t integer();
+  // Also takes values above INT64_MAX, as their bits.
+  uint64_t integer_bits();
+  // Also inf, nan and nan(0x...).
+  double real();
+  bool boolean();
+  // With escapes undone. Valid until the next call.
+  std::string_view string();
+  // From `{` to its partner, as written.
+  std::string_view braces();
+  // Passes a value of unknown form.
+  void skip_value();
+
+  // open, items between commas, close.
+  template <typename Item>
+  void list(char open, char close, const Item& item) {
+    expect(open);
+    while (!eat(close)) {
+      item();
+      if (!eat(',') && peek() != close) expected(std::string("',' or '") + close + "'");
+    }
+  }
+  std::vector<int64_t> integers(char open = '{', char close = '}');
+
+  Error error(const char* position, std::string_view message, std::string remedy = {}) const;
+  [[noreturn]] void expected(std::string_view what);
+
+  // Runs `check`, and gives an Error that it throws this position.
+  template <typename Check>
+  auto located(const char* position, const Check& check) const {
+    try {
+      return check();
+    } catch (const Error& fault) {
+      throw error(position, fault.what(), fault.remedy());
+    }
+  }
+
+  static bool is_word_character(char c) { return kWordCharacters[static_cast<unsigned char>(c)]; }
+
+ private:
+  static constexpr std::array<bool, 256> kWordCharacters = [] {
+    std::array<bool, 256> table{};
+    for (char c = 0; c < 127; ++c) table[c] = is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '.';
+    return table;
+  }();
+
+  std::string_view rest() const { return {at_, text_.data() + text_.size()}; }
+  void skip_space();
+  std::string_view quoted();
+  void unescape(std::string_view escaped);
+
+  std::string_view file_;
+  std::string_view text_;
+  const char* at_;
+  bool passed_separator_ = false;
+  std::string unescaped_;
+};
+
+}  // namespace wg::hlo
