@@ -10,13 +10,16 @@ namespace {
 struct Prefix {
   Cursor after;
   std::string_view writer;
+  bool is_header = false;
 };
 using Match = std::optional<Prefix>;
 
 constexpr size_t kLongestLabel = 200;
 
 bool is_name_character(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '.' || c == '+'; }
-std::string_view take_name(Cursor& at) { return at.take_while(is_name_character); }
+std::string_view take_name(Cursor& at) {
+  return at.take_while([](char c) { return is_name_character(c); });
+}
 
 // Editors and issue trackers drop the space that ends a prefix on an otherwise empty line.
 bool take_separator(Cursor& at) { return at.take(' ') || at.take('\t') || at.rest.empty(); }
@@ -150,9 +153,10 @@ Match word(Cursor at, bool indented) {
   return marked && take_separator(after) ? Prefix{after, name} : job_and_step(at);
 }
 
-// A byte-order mark, the bar of rattler-build and BuildKit's "=> => # ".
+// A byte-order mark, Markdown's "> ", the bar of rattler-build and BuildKit's "=> => # ".
 Match decoration(Cursor at) {
-  const bool matched = at.take("\xef\xbb\xbf") || ((at.take("│") || at.take("=> => #")) && take_separator(at));
+  const bool matched =
+      at.take("\xef\xbb\xbf") || ((at.take('>') || at.take("│") || at.take("=> => #")) && take_separator(at));
   return match_if(matched, at);
 }
 
@@ -160,7 +164,8 @@ Match first_prefix(Cursor at) {
   // pip indents what it passes on, prefixes included.
   const bool indented = at.take_blanks() > 0;
   if (at.rest.empty()) return std::nullopt;
-  if (const size_t length = log_header_length(at.rest)) return Prefix{{at.rest.substr(length)}};
+  if (const size_t length = log_header_length(at.rest))
+    return Prefix{.after = {at.rest.substr(length)}, .is_header = true};
   const char first = at.rest[0];
   if (is_digit(first) || first == '[') {
     if (const Match match = timestamp(at)) return match;
@@ -183,6 +188,7 @@ LogLine strip_log_prefixes(std::string_view line) {
   LogLine stripped{line, {}};
   while (const Match prefix = first_prefix({stripped.text})) {
     stripped.text = prefix->after.rest;
+    stripped.has_header |= prefix->is_header;
     if (!prefix->writer.empty()) stripped.writer = prefix->writer;
   }
   return stripped;

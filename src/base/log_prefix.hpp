@@ -6,13 +6,15 @@
 
 namespace wg {
 
-// One line of a log, less what loggers, launchers and CI systems put in front of it. Both members point into the line.
+// One line of a log, less what loggers, launchers and CI systems put in front of it. The views point into the line.
 struct LogLine {
   // Keeps the indentation that follows the last prefix, and all of it if there is no prefix.
   std::string_view text;
   // The innermost prefix that names a rank, process or container, such as "[rank3]". Lines of different writers
   // interleave, so a reader keeps its state per writer.
   std::string_view writer;
+  // One of the prefixes was a TensorFlow, absl or glog header.
+  bool has_header = false;
 };
 
 // Removes any stack of prefixes: TensorFlow, absl and glog headers, timestamps, BuildKit, Compose, Nix, GitHub Actions,
