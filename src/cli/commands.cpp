@@ -6,6 +6,7 @@ namespace wg::cli {
 Command convert_command();
 Command cost_command();
 Command stats_command();
+Command digest_command();
 
 std::vector<Command> all_commands() {
   return {
@@ -19,6 +20,7 @@ std::vector<Command> all_commands() {
       stats_command(),
 
       // Builds
+      digest_command(),
 
       // Results
 

@@ -10,6 +10,8 @@ namespace wg::supervise {
 namespace {
 
 constexpr size_t kReadBytes = 1 << 16;
+// A line that keeps growing, such as a row of dots, is given this many times the patience for a silent one.
+constexpr int64_t kTrickleFactor = 8;
 
 }  // namespace
 
@@ -32,7 +34,8 @@ void Relay::accept(std::string_view bytes) {
     show(bytes);
   } else {
     filter_->feed(bytes, shown_);
-    if (filter_->held().bytes <= bytes.size()) held_since_ns_ = now_ns();
+    last_read_ns_ = now_ns();
+    if (filter_->held().bytes <= bytes.size()) held_since_ns_ = last_read_ns_;
     show(shown_);
   }
   // The writer then meets the closed stream, as it would have without us.
@@ -41,7 +44,8 @@ void Relay::accept(std::string_view bytes) {
 
 std::optional<int64_t> Relay::deadline_ns() const {
   const StreamFilter::Held held = filter_ != nullptr && source_ ? filter_->held() : StreamFilter::Held{};
-  return held.bytes > 0 ? std::optional(held_since_ns_ + held.patience_ns) : std::nullopt;
+  if (held.bytes == 0) return std::nullopt;
+  return std::min(last_read_ns_ + held.patience_ns, held_since_ns_ + kTrickleFactor * held.patience_ns);
 }
 
 void Relay::release_overdue() {
@@ -62,6 +66,10 @@ void Relay::finish() {
 void Relay::show(std::string_view bytes) {
   if (destination_ >= 0 && write_error_ == 0 && !write_all(destination_, bytes)) write_error_ = errno;
   shown_.clear();
+}
+
+std::optional<int64_t> earlier(std::optional<int64_t> one, std::optional<int64_t> other) {
+  return one && other ? std::min(one, other) : one ? one : other;
 }
 
 int poll_timeout_ms(std::optional<int64_t> deadline_ns) {

@@ -39,10 +39,13 @@ class Relay {
   int destination_;
   int write_error_ = 0;
   int64_t held_since_ns_ = 0;
+  int64_t last_read_ns_ = 0;
   std::string buffer_;
   std::string shown_;
 };
 
+// Of two deadlines, either of which may be absent.
+std::optional<int64_t> earlier(std::optional<int64_t> one, std::optional<int64_t> other);
 // The timeout that makes poll() return at `deadline_ns`; none waits for ever.
 int poll_timeout_ms(std::optional<int64_t> deadline_ns);
 

@@ -36,6 +36,10 @@ class SignalForwarder {
   std::vector<std::pair<int, struct sigaction>> previous_;
 };
 
+constexpr bool is_interruption(int signal) {
+  return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+}
+
 // Stops this process with a job-control signal, so that the shell sees the job stop. Returns once it is continued.
 void stop_self(int signal);
 

@@ -21,10 +21,6 @@ constexpr int64_t kLingerNs = 500 * kMillisecond;
 // More than the channels can hold, so nothing that the child itself wrote is lost.
 constexpr size_t kLingerBytes = 4 << 20;
 
-std::optional<int64_t> earlier(std::optional<int64_t> one, std::optional<int64_t> other) {
-  return one && other ? std::min(one, other) : one ? one : other;
-}
-
 class Supervisor {
  public:
   explicit Supervisor(const Supervision& supervision) : supervision_(supervision) {}
@@ -99,9 +95,7 @@ class Supervisor {
 
   void handle_signals() {
     for (const int signal : signals_.take_received()) {
-      if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) {
-        outcome_.interrupted_by = signal;
-      }
+      if (is_interruption(signal)) outcome_.interrupted_by = signal;
       // The window may have changed while the job was stopped.
       if (signal == SIGWINCH || signal == SIGCONT) follow_window();
       if (signal == SIGTSTP || signal == SIGCONT) asked_to_stop_ = signal == SIGTSTP;

@@ -1,0 +1,168 @@
+#include <unistd.h>
+
+#include <csignal>
+
+#include "analysis/spill_join.hpp"
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "cli/command.hpp"
+#include "diag/digest_json.hpp"
+#include "report/digest_view.hpp"
+#include "supervise/digester.hpp"
+#include "trace/read_trace.hpp"
+
+namespace wg::cli {
+namespace {
+
+struct Reading {
+  int status = kExitOk;
+  // Where the summary goes. A command's standard output is its own, and may be data.
+  int summary_stream = STDOUT_FILENO;
+  // The log went there too.
+  bool follows_log = false;
+};
+
+Path log_path(const Arguments& arguments) { return arguments.operands.empty() ? "-" : arguments.operands[0]; }
+
+void check_usage(const Arguments& arguments) {
+  const bool runs_command = !arguments.child_command.empty();
+  if (runs_command && !arguments.operands.empty()) {
+    throw Error("digest reads a log or runs a command, not both",
+                "Use 'warpgauge digest LOG' or 'warpgauge digest -- COMMAND'.");
+  }
+  if (!runs_command && arguments.operands.empty() && isatty(STDIN_FILENO) != 0) {
+    throw Error("digest needs a log",
+                "Use 'warpgauge digest LOG', 'warpgauge digest -- COMMAND' or 'COMMAND 2>&1 | warpgauge digest'.");
+  }
+  const std::optional<std::string> raw = arguments.text("raw");
+  if (!raw || !is_file(*raw)) return;
+  const std::string log = runs_command ? "" : log_path(arguments) == "-" ? "/dev/stdin" : arguments.operands[0];
+  for (const std::string& input :
+       {log, arguments.text("baseline").value_or(""), arguments.text("trace").value_or("")}) {
+    std::error_code missing;
+    if (std::filesystem::equivalent(*raw, input, missing)) {
+      throw Error(wg::format("--raw {} would overwrite an input", *raw), "Give it another name.");
+    }
+  }
+}
+
+Reading read_messages(const Arguments& arguments, supervise::Digester& digester) {
+  const bool json = arguments.enabled("json");
+  if (!arguments.child_command.empty()) {
+    const supervise::Outcome outcome =
+        digester.run({.launch = {.arguments = arguments.child_command}, .output_to_standard_error = json});
+    return {outcome.status.shell_code(), STDERR_FILENO, true};
+  }
+  // With --json a file can be read again, but what a pipe says would be lost.
+  const Path log = log_path(arguments);
+  const bool hidden = arguments.enabled("summary") || (json && is_file(log == "-" ? "/dev/stdin" : log));
+  const int destination = hidden ? -1 : json ? STDERR_FILENO : STDOUT_FILENO;
+  const int signal = digester.read(log, destination);
+  return {ExitStatus{.signal = signal}.shell_code(), json ? STDERR_FILENO : STDOUT_FILENO, !hidden};
+}
+
+std::optional<analysis::DeviceWork> read_device_work(const Arguments& arguments) {
+  const std::optional<std::string> path = arguments.text("trace");
+  if (!path) return std::nullopt;
+  const Timeline timeline = trace::read_trace(*path);
+  for (const std::string& warning : timeline.warnings) print_warning(warning);
+  return analysis::device_work(timeline);
+}
+
+// The command may write the trace itself. If it did not, its output is gone, so the summary must still come.
+std::optional<analysis::DeviceWork> read_device_work_after_command(const Arguments& arguments, Reading& reading) {
+  try {
+    return read_device_work(arguments);
+  } catch (const Error& error) {
+    print_error(error.describe());
+    if (reading.status == kExitOk) reading.status = kExitError;
+    return std::nullopt;
+  }
+}
+
+std::string summary_text(const Arguments& arguments, const diag::Digest& digest, const report::DigestView& view,
+                         int stream) {
+  std::string text;
+  if (arguments.enabled("github")) {
+    const std::string workspace = environment("GITHUB_WORKSPACE").value_or(std::filesystem::current_path().string());
+    text = report::digest_annotations(digest, view.findings, arguments.has("baseline"), workspace);
+  }
+  if (arguments.enabled("json")) return text;
+  text += report::digest_text(digest, view, Terminal::of(stream));
+  if (text.empty() && (!arguments.operands.empty() || (arguments.enabled("summary") && view.command.empty()))) {
+    print_note("The log holds no compiler warnings, spills or errors.");
+  }
+  return text;
+}
+
+int run_digest(const Arguments& arguments) {
+  check_usage(arguments);
+  const bool runs_command = !arguments.child_command.empty();
+  diag::Limits limits{.max_spill_bytes = arguments.size_bytes("max-spill")};
+  if (const auto baseline = arguments.text("baseline")) limits.baseline = diag::read_baseline(*baseline);
+  std::optional<analysis::DeviceWork> work = runs_command ? std::nullopt : read_device_work(arguments);
+
+  supervise::Digester digester(arguments.text("raw"));
+  Reading reading = read_messages(arguments, digester);
+  if (reading.status == 128 + SIGPIPE && !runs_command) return reading.status;
+  if (runs_command) work = read_device_work_after_command(arguments, reading);
+  diag::Digest& digest = digester.digest();
+  if (work) analysis::join_spills(digest.spills, *work);
+
+  report::DigestView view{.command = arguments.child_command,
+                          .work = work ? &*work : nullptr,
+                          .findings = diag::check_limits(digest, limits)};
+  if (arguments.enabled("all")) view.most_rows = SIZE_MAX;
+  std::string text = summary_text(arguments, digest, view, reading.summary_stream);
+  if (!text.empty() && reading.follows_log) text.insert(0, digester.separator());
+  if (reading.summary_stream == STDOUT_FILENO) {
+    print(text);
+  } else {
+    write_all(STDERR_FILENO, text);
+  }
+  if (arguments.enabled("json")) print(diag::digest_json_text(digest, view.findings));
+  return reading.status != kExitOk ? reading.status : view.findings.empty() ? kExitOk : kExitFinding;
+}
+
+}  // namespace
+
+Command digest_command() {
+  return {
+      .name = "digest",
+      .summary = "Fold compiler noise, and tell whether a register spill matters",
+      .operands = "[LOG | -- COMMAND...]",
+      .max_operands = 1,
+      .runs_child = true,
+      .options =
+          {
+              {.name = "trace",
+               .value_name = "FILE",
+               .help = "A trace of the program, to tell which spilling kernels ran"},
+              {.name = "raw", .value_name = "FILE", .help = "Keep the whole log here, unfolded"},
+              {.name = "summary", .help = "Print only the summary of a log or pipe, not its other lines"},
+              {.name = "all", .help = "List everything, not the first 20 rows of each list"},
+              {.name = "json", .help = "Print one JSON object instead of the summary", .section = "For CI"},
+              {.name = "github", .help = "Also print annotations for GitHub Actions"},
+              {.name = "max-spill",
+               .value_name = "BYTES",
+               .help = "Exit with 1 if a kernel's spill stores or loads exceed this"},
+              {.name = "baseline",
+               .value_name = "FILE",
+               .help = "Exit with 1 for new warnings or grown spills; takes an earlier --json or log"},
+          },
+      .details =
+          R"(Without LOG or COMMAND it reads standard input. Warnings, spills and `ptxas -v` lines are folded into a summary;
+errors and everything else pass through unchanged. With COMMAND, the summary goes to standard error, and the exit
+status is the command's unless that is 0.
+
+Examples:
+  warpgauge digest -- python train.py
+  warpgauge digest train.log --trace profile/
+  make -j 2>&1 | warpgauge digest --raw build.log
+  warpgauge digest --github --baseline main.json -- ninja -C build
+)",
+      .run = run_digest,
+  };
+}
+
+}  // namespace wg::cli

@@ -1,0 +1,212 @@
+#include "report/digest_view.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/process.hpp"
+#include "base/units.hpp"
+#include "diag/advice.hpp"
+#include "report/paragraph.hpp"
+#include "report/spill_view.hpp"
+#include "report/table.hpp"
+
+namespace wg::report {
+namespace {
+
+constexpr size_t kLongestMessage = 400;
+constexpr size_t kLongestName = 160;
+// From here on, make's percentage suggests that a build is nearly done.
+constexpr int64_t kNearTheEndPercent = 75;
+
+// Demangles the names in "Undefined reference to '_Z4gainf'".
+std::string with_readable_names(std::string_view message) {
+  std::vector<std::string> pieces;
+  for (const std::string_view piece : split(message, '\''))
+    pieces.push_back(shorten(function_label(piece), kLongestMessage));
+  return contains(message, "'_Z") ? join(pieces, "'") : std::string(message);
+}
+
+std::string place(const std::optional<std::string>& file, std::optional<int64_t> line) {
+  return !file ? "" : line ? wg::format("{}:{}: ", *file, *line) : *file + ": ";
+}
+
+std::string describe(const diag::Diagnostic& diagnostic) {
+  const bool compiler = diagnostic.tool == "host" || diagnostic.tool == "edg";
+  const std::string where = (compiler ? "" : diagnostic.tool + ": ") + place(diagnostic.file, diagnostic.line);
+  const std::string code =
+      !diagnostic.code ? "" : wg::format(" [{}{}]", diagnostic.tool == "edg" ? "#" : "", *diagnostic.code);
+  return printable(where + shorten(with_readable_names(diagnostic.message), kLongestMessage) + code);
+}
+
+std::string quoted_source(const diag::Diagnostic& diagnostic, size_t indentation, const Terminal& terminal) {
+  if (diagnostic.source.empty()) return {};
+  const std::string source =
+      shorten(printable(diagnostic.source), std::max<size_t>(terminal.width, 60) - indentation - 2);
+  return std::string(indentation, ' ') + terminal.paint("| " + source, Style::kDim) + "\n";
+}
+
+std::string warnings_text(const std::vector<diag::Diagnostic>& warnings, size_t most_rows, const Terminal& terminal) {
+  if (warnings.empty()) return {};
+  std::vector<const diag::Diagnostic*> sorted;
+  int64_t total = 0;
+  for (const diag::Diagnostic& warning : warnings) {
+    sorted.push_back(&warning);
+    total += warning.count;
+  }
+  std::ranges::stable_sort(sorted, std::greater(), &diag::Diagnostic::count);
+  sorted.resize(std::min(sorted.size(), most_rows));
+  std::string text = heading(
+      "Warnings", wg::format("{} distinct in {}", format_count(warnings.size()), plural(total, "message")), terminal);
+  const size_t width = format_count(sorted.front()->count).size();
+  for (const diag::Diagnostic* warning : sorted) {
+    text += wg::format("{}{:>{}}x {}\n", kIndent, format_count(warning->count), width, describe(*warning));
+    text += quoted_source(*warning, kIndent.size() + width + 2, terminal);
+  }
+  text += rows_left_out(warnings.size(), most_rows, "warning");
+  const std::vector<std::string> switches = diag::silencing_switches(sorted);
+  if (switches.empty()) return text;
+  return text + paragraph("To silence one that is harmless: " + join(switches, "; ") + ".", terminal);
+}
+
+std::string notes_text(const std::vector<diag::PerformanceNote>& notes, size_t most_rows, const Terminal& terminal) {
+  if (notes.empty()) return {};
+  // Serialised wgmma costs most, so it comes first.
+  std::map<std::tuple<bool, std::string, std::string>, std::vector<const diag::PerformanceNote*>> groups;
+  for (const diag::PerformanceNote& note : notes) {
+    groups[{!contains(note.message, "serialized"), note.code, std::string(diag::meaning_of(note))}].push_back(&note);
+  }
+  std::string text = heading("Performance notes", plural(groups.size(), "kind") + " from ptxas", terminal);
+  for (const auto& [key, members] : groups) {
+    text += paragraph(wg::format("{}: {}", members.front()->code, std::get<2>(key)), terminal);
+    for (size_t i = 0; i < std::min(members.size(), most_rows); ++i) {
+      const std::string name = members[i]->function ? function_label(*members[i]->function) : "(no function is named)";
+      text += wg::format("{0}{0}{1}x {2}\n", kIndent, format_count(members[i]->count),
+                         shorten(printable(name), kLongestName));
+    }
+    text += rows_left_out(members.size(), most_rows, "function");
+  }
+  return text;
+}
+
+// What `ptxas -v` was asked for, since its lines were folded.
+std::string resources_text(const std::vector<diag::Resources>& resources, size_t most_rows, const Terminal& terminal) {
+  if (resources.empty()) return {};
+  std::vector<const diag::Resources*> sorted;
+  sorted.reserve(resources.size());
+  for (const diag::Resources& kernel : resources) sorted.push_back(&kernel);
+  std::ranges::stable_sort(sorted, std::greater(), &diag::Resources::registers);
+  sorted.resize(std::min(sorted.size(), most_rows));
+  Table table{.columns = {{"Kernel", Align::kLeft, true},
+                          {"Architecture"},
+                          {"Registers", Align::kRight},
+                          {"Stack bytes", Align::kRight},
+                          {"Shared bytes", Align::kRight}}};
+  for (const diag::Resources* kernel : sorted) {
+    table.rows.push_back({function_label(kernel->function), kernel->architecture, std::to_string(kernel->registers),
+                          std::to_string(kernel->stack_bytes), std::to_string(kernel->shared_memory_bytes)});
+  }
+  return heading("Resources", plural(resources.size(), "compiled kernel") + ", most registers first", terminal) +
+         to_terminal(table, terminal, kIndent) + rows_left_out(resources.size(), most_rows, "kernel");
+}
+
+std::string limits_text(const diag::Digest& digest, const Terminal& terminal) {
+  if (digest.unlisted_messages == 0 && (digest.unread_lines == 0 || digest.folded_lines == 0)) return {};
+  std::vector<std::string> parts;
+  if (digest.unlisted_messages > 0)
+    parts.push_back(plural(digest.unlisted_messages, "message") + " that found the lists full");
+  if (digest.unread_lines > 0) parts.push_back(plural(digest.unread_lines, "line") + " too long to read");
+  return heading("Passed through unlisted", join(parts, ", "), terminal, Style::kWarning);
+}
+
+std::string findings_text(const std::vector<diag::Finding>& findings, size_t most_rows, const Terminal& terminal) {
+  if (findings.empty()) return {};
+  std::string text = heading("Check failed", plural(findings.size(), "finding"), terminal, Style::kBad);
+  for (size_t i = 0; i < std::min(findings.size(), most_rows); ++i) {
+    const diag::Finding& finding = findings[i];
+    text += wg::format("{}- {}\n", kIndent,
+                       printable(place(finding.file, finding.line) + shorten(finding.message, kLongestMessage)));
+  }
+  return text + rows_left_out(findings.size(), most_rows, "finding");
+}
+
+std::string first_error_text(const diag::Digest& digest, const Terminal& terminal) {
+  const auto first = std::ranges::find_if(digest.errors, [](const diag::Diagnostic& error) {
+    return diag::memory_cause(error.message) == diag::Kind::kOther;
+  });
+  const diag::Ending& ending = digest.ending;
+  if (first != digest.errors.end()) {
+    const std::string title =
+        digest.error_count == 1 ? "Error" : wg::format("First of {} errors", format_count(digest.error_count));
+    return heading(title, describe(*first), terminal, Style::kBad) + quoted_source(*first, kIndent.size(), terminal);
+  }
+  const bool explained = ending.oom_kill || !ending.allocation_failure.empty() || ending.cancelled || ending.succeeded;
+  if (explained || ending.failure.empty()) return {};
+  return heading("First failure", ending.failure, terminal, Style::kBad) +
+         paragraph("No compiler reported an error; look at the lines around this one.", terminal);
+}
+
+std::string build_command(const std::vector<std::string>& command) {
+  const std::string words = command.empty() ? "YOUR BUILD COMMAND" : printable(shell_quote(command));
+  return wg::format("{0}{0}warpgauge build -- {1}\n", kIndent, words);
+}
+
+std::string memory_text(const diag::Ending& ending, const std::vector<std::string>& command, const Terminal& terminal) {
+  const std::string remedy = "Run the build inside the memory there is:";
+  if (ending.oom_kill && !ending.is_build) {
+    return heading("A process was killed", ending.kill_evidence, terminal, Style::kBad) +
+           paragraph(
+               "The usual cause is that the host ran out of memory; 'dmesg' or the job's accounting can confirm it. "
+               "If this was a build, run it inside the memory there is:",
+               terminal) +
+           build_command(command);
+  }
+  if (ending.oom_kill) {
+    return heading("A compiler was killed, most likely for lack of memory", ending.kill_evidence, terminal,
+                   Style::kBad) +
+           paragraph("That happens when too many run at once, and is no error in the code. " + remedy, terminal) +
+           build_command(command);
+  }
+  if (!ending.allocation_failure.empty()) {
+    return heading("A compiler ran out of memory", ending.allocation_failure, terminal, Style::kBad) +
+           paragraph("Check 'ulimit -v', since compilers map far more than they use. " + remedy, terminal) +
+           build_command(command);
+  }
+  return {};
+}
+
+std::string stall_text(const diag::Digest& digest, const std::vector<std::string>& command, const Terminal& terminal) {
+  const diag::Ending& ending = digest.ending;
+  const int64_t percent = ending.unfinished_percent.value_or(0);
+  const bool failed = digest.error_count > 0 || !ending.failure.empty();
+  if (percent < kNearTheEndPercent || ending.succeeded || (failed && !ending.cancelled)) return {};
+  return heading(ending.cancelled ? "The build was cancelled" : "The log ends",
+                 wg::format("make had reached {}%", percent), terminal, Style::kWarning) +
+         paragraph(
+             wg::format(
+                 "That {}% counts jobs started, not finished. With an unlimited -j every compiler starts at once, and "
+                 "a machine short of memory then looks stuck. To stay inside its memory and see what is compiling:",
+                 percent),
+             terminal) +
+         build_command(command);
+}
+
+}  // namespace
+
+std::string digest_text(const diag::Digest& digest, const DigestView& view, const Terminal& terminal) {
+  const std::string memory = memory_text(digest.ending, view.command, terminal);
+  std::vector<std::string> sections = {
+      resources_text(digest.resources, view.most_rows, terminal),
+      warnings_text(digest.warnings, view.most_rows, terminal),
+      notes_text(digest.performance_notes, view.most_rows, terminal),
+      spills_text(digest.spills, terminal, view.most_rows) +
+          (view.work != nullptr ? spill_trace_notes(digest.spills, *view.work, terminal) : ""),
+      limits_text(digest, terminal),
+      findings_text(view.findings, view.most_rows, terminal),
+      memory.empty() ? stall_text(digest, view.command, terminal) : memory,
+      first_error_text(digest, terminal)};
+  std::erase(sections, "");
+  return join(sections, "\n");
+}
+
+}  // namespace wg::report

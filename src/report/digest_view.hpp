@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/spill_join.hpp"
+#include "base/terminal.hpp"
+#include "diag/digest.hpp"
+#include "diag/gate.hpp"
+
+namespace wg::report {
+
+struct DigestView {
+  // Of each list.
+  size_t most_rows = 20;
+  // The command that wrote the log, if we ran it.
+  std::vector<std::string> command;
+  // The trace that the spills were joined with.
+  const analysis::DeviceWork* work = nullptr;
+  std::vector<diag::Finding> findings;
+};
+
+// Ends with what matters most: the first error, or why the build died. Empty if there is nothing to say.
+std::string digest_text(const diag::Digest& digest, const DigestView& view, const Terminal& terminal);
+
+// Workflow commands for GitHub Actions. With `findings_only`, what a baseline knows stays unmarked.
+// Paths under `workspace` become relative to it.
+std::string digest_annotations(const diag::Digest& digest, const std::vector<diag::Finding>& findings,
+                               bool findings_only, const std::string& workspace);
+
+}  // namespace wg::report

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/spill_join.hpp"
+#include "base/terminal.hpp"
+#include "model/spill.hpp"
+#include "report/table.hpp"
+
+namespace wg::report {
+
+// "45 messages about 15 kernels, 2 of which ran"
+std::string spill_headline(const std::vector<Spill>& spills);
+// What matters most comes first.
+Table spill_table(const std::vector<Spill>& spills, size_t most_rows);
+// Whether the spills matter, in one sentence; then what can be done, a paragraph each.
+std::vector<std::string> spill_advice(const std::vector<Spill>& spills);
+
+// All three for a terminal, or nothing if there are no spills.
+std::string spills_text(const std::vector<Spill>& spills, const Terminal& terminal, size_t most_rows);
+
+// What only the trace can add: why it may miss kernels, and which ran with local memory without a warning.
+std::string spill_trace_notes(const std::vector<Spill>& spills, const analysis::DeviceWork& work,
+                              const Terminal& terminal);
+
+}  // namespace wg::report
