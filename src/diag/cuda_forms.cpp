@@ -7,6 +7,16 @@ namespace {
 constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kLongestHeader = 300;
 
+// Forums turn the quotes of a pasted log into curly ones.
+std::optional<std::string_view> take_quoted(Cursor& at) {
+  if (at.take('\'')) return at.take_through('\'');
+  const size_t end = at.take("‘") ? at.rest.find("’") : kNone;
+  if (end == kNone) return std::nullopt;
+  const std::string_view quoted = at.take_bytes(end);
+  at.take("’");
+  return quoted;
+}
+
 // ", 8 bytes spill stores, 4 bytes spill loads"
 bool take_spill_bytes(Cursor& at, Message& message) {
   const std::optional<int64_t> stores = at.take(", ") ? at.take_number() : std::nullopt;
@@ -19,8 +29,7 @@ bool take_spill_bytes(Cursor& at, Message& message) {
 
 // The figures may be absent.
 bool read_spill(Cursor at, Message& message) {
-  const auto function =
-      at.take("Registers are spilled to local memory in function '") ? at.take_through('\'') : std::nullopt;
+  const auto function = at.take("Registers are spilled to local memory in function ") ? take_quoted(at) : std::nullopt;
   if (!function || (!at.rest.empty() && !take_spill_bytes(at, message))) return false;
   message.function = *function;
   return is_a(Kind::kSpill, message);
@@ -57,16 +66,17 @@ bool read_usage(Cursor at, Message& message) {
 }
 
 bool read_info(Cursor at, Message& message) {
-  if (at.take("Compiling entry function '")) {
-    const std::optional<std::string_view> function = at.take_through('\'');
+  if (at.take("Compiling entry function ")) {
+    const std::optional<std::string_view> function = take_quoted(at);
     if (!function) return false;
     message.function = *function;
-    if (at.take(" for '")) message.code = at.take_through('\'').value_or("");
+    if (at.take(" for ")) message.code = take_quoted(at).value_or("");
     return is_a(Kind::kEntry, message);
   }
   if (at.take("Function properties for ")) {
     // nvlink quotes the name.
-    message.function = at.take('\'') ? at.take_through('\'').value_or("") : at.rest;
+    const std::optional<std::string_view> quoted = take_quoted(at);
+    message.function = quoted.value_or(at.rest);
     return is_a(message.tool == "nvlink" ? Kind::kEntry : Kind::kProperties, message);
   }
   if (at.take("Used ") || at.take("used ")) return read_usage(at, message);

@@ -14,6 +14,7 @@ namespace {
 constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kMostHeldBytes = 1 << 20;
 constexpr size_t kMostWriters = 1024;
+constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 constexpr std::string_view kReset = "\x1b[0m";
 
 // A prompt or a progress bar waits less than a frame or two; what looks like the start of noise can wait for its end.
@@ -50,12 +51,21 @@ std::string_view trim_end(std::string_view text) {
   return text;
 }
 
-// The place in `raw` of the byte that is at `offset` once escape sequences are removed.
+// Without escape sequences, and with plain spaces for those that a browser or chat program has made unbreakable.
+std::string_view clean_copy(std::string_view raw, std::string& scratch) {
+  const std::string_view text = strip_escapes(raw, scratch);
+  if (!contains(text, kNoBreakSpace)) return text;
+  scratch = replace_all(text, kNoBreakSpace, " ");
+  return scratch;
+}
+
+// The place in `raw` of the byte that is at `offset` in its clean copy.
 size_t raw_offset(std::string_view raw, size_t offset) {
   size_t place = 0;
   for (;; ++place, --offset) {
     while (const size_t length = escape_length(raw.substr(place))) place += length;
     if (offset == 0 || place == raw.size()) return place;
+    if (raw.substr(place).starts_with(kNoBreakSpace)) ++place;
   }
 }
 
@@ -86,12 +96,14 @@ void Folder::feed(std::string_view bytes, std::string& shown) {
   continue_partial(bytes, shown);
   ByteFinder returns(bytes, '\r');
   ByteFinder escapes(bytes, '\x1b');
+  ByteFinder odd_spaces(bytes, kNoBreakSpace[0]);
   ByteFinder newlines(bytes, '\n');
   size_t start = 0;
   while (start < bytes.size()) {
     const size_t end = after_ending(bytes, std::min(newlines.at_or_after(start), returns.at_or_after(start)));
     if (end == kNone) break;
-    const Kind kind = read_line(bytes.substr(start, end - start), escapes.at_or_after(start) < end, shown);
+    const bool needs_cleaning = std::min(escapes.at_or_after(start), odd_spaces.at_or_after(start)) < end;
+    const Kind kind = read_line(bytes.substr(start, end - start), needs_cleaning, shown);
     start = end;
     if (kind == Kind::kOther && open_blocks_ == 0 && !redrawn_) {
       const size_t plain = plain_lines_length(bytes.substr(start, kLongestLine));
@@ -131,7 +143,7 @@ void Folder::show_unread(std::string_view bytes, std::string& shown) {
   shown += bytes.substr(std::exchange(released_, 0));
 }
 
-Kind Folder::read_line(std::string_view raw, bool may_have_escapes, std::string& shown) {
+Kind Folder::read_line(std::string_view raw, bool needs_cleaning, std::string& shown) {
   const bool redrawn = std::exchange(redrawn_, raw.back() == '\r');
   if (in_unread_line_ || raw.size() > kLongestLine) {
     show_unread(raw, shown);
@@ -139,7 +151,7 @@ Kind Folder::read_line(std::string_view raw, bool may_have_escapes, std::string&
     return Kind::kOther;
   }
   const size_t released = std::exchange(released_, 0);
-  const std::string_view clean = trim_end(may_have_escapes ? strip_escapes(raw, scratch_) : raw);
+  const std::string_view clean = trim_end(needs_cleaning ? clean_copy(raw, scratch_) : raw);
   const LogLine stripped = clean.empty() ? LogLine{clean} : strip_log_prefixes(clean);
   Cursor at{stripped.text};
   const size_t indentation = at.take_blanks();
@@ -153,7 +165,7 @@ Kind Folder::read_line(std::string_view raw, bool may_have_escapes, std::string&
   const bool continues = at.rest.empty() && stripped.writer.empty();
   BlockReader& reader = continues ? *last_reader_ : reader_of(stripped.writer, shown);
 
-  size_t kept = may_have_escapes ? lasting_escapes_length(raw, colour_left_on_) : 0;
+  size_t kept = needs_cleaning ? lasting_escapes_length(raw, colour_left_on_) : 0;
   bool in_sentence = false;
   if (message.lead > 0) {
     const std::string_view lead = at.rest.substr(0, message.lead);
@@ -169,8 +181,7 @@ Kind Folder::read_line(std::string_view raw, bool may_have_escapes, std::string&
                   .must_show = in_sentence || released > kept};
   const size_t size_before = shown.size();
   hand_to(reader, line, message, shown);
-  if (may_have_escapes)
-    colour_left_on_ = leaves_colour_on(std::string_view(shown).substr(size_before), colour_left_on_);
+  if (needs_cleaning) colour_left_on_ = leaves_colour_on(std::string_view(shown).substr(size_before), colour_left_on_);
   return message.kind;
 }
 
@@ -204,7 +215,7 @@ void Folder::close_all(std::string& shown) {
 size_t Folder::suspect_start() const {
   std::string scratch;
   // An escape sequence that is cut short would hide what the line starts with.
-  std::string_view clean = strip_escapes(partial_, scratch);
+  std::string_view clean = clean_copy(partial_, scratch);
   clean = clean.substr(0, clean.find('\x1b'));
   // What continues a warning is indented or blank.
   const std::string_view text = strip_log_prefixes(clean).text;

@@ -34,7 +34,7 @@ class Folder : public StreamFilter {
   void continue_partial(std::string_view& bytes, std::string& shown);
   void read_partial(std::string& shown);
   // `raw` includes the line ending.
-  Kind read_line(std::string_view raw, bool may_have_escapes, std::string& shown);
+  Kind read_line(std::string_view raw, bool needs_cleaning, std::string& shown);
   void hand_to(BlockReader& reader, const Line& line, const Message& message, std::string& shown);
   void show_unread(std::string_view bytes, std::string& shown);
   // Where the part of the partial line that may be noise begins.

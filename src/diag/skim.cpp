@@ -24,8 +24,8 @@ bool has_mark(const char* at) {
   const Bytes colon_and_word = (a == ':') & (b == ' ') & ((c < '0') | (c > '9'));
   const Bytes padded_severity = (a == ' ') & (b == ':');
   const Bytes progress = (a == ']') & (b == ' ');
-  // Colour can stand between the bytes of any mark. Then "^C", "CMake", "CANCELED"; "Killed", "KeyboardInterrupt".
-  const Bytes single = (a == '\x1b') | (a == 'C') | (a == 'K');
+  // Colour or a no-break space can hide any mark. Then "^C", "CMake", "CANCELED"; "Killed", "KeyboardInterrupt".
+  const Bytes single = (a == '\x1b') | (a == static_cast<signed char>(0xc2)) | (a == 'C') | (a == 'K');
   // "In file", "In function"; "Terminated", "The operation".
   const Bytes capitals = ((a == 'I') & (b == 'n')) | ((a == 'T') & ((b == 'e') | (b == 'h')));
   // "exit code: 137"; "stack frame"; "warnings generated".

@@ -74,7 +74,8 @@ int follow(Relay& relay, std::string_view start) {
     if (poll(watched, 2, poll_timeout_ms(earlier(relay.deadline_ns(), end_ns))) < 0) continue;
     if (watched[0].revents != 0) relay.transfer();
     relay.release_overdue();
-    if (watched[1].revents == 0) continue;
+    // Ctrl-C and the end of the pipe come together, and the signal may have missed the poll.
+    if (watched[1].revents == 0 && relay.source() >= 0) continue;
     for (const int signal : signals.take_received()) {
       if (signal == SIGTSTP) stop_self(signal);
       if (!is_interruption(signal)) continue;

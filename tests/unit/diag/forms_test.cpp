@@ -177,6 +177,14 @@ TEST(Forms, ChatterIsFoldedAnywhere) {
   }
 }
 
+TEST(Forms, PastedSpacesAndQuotes) {
+  const Folded pasted = fold_line("a\u00a0bar 0.5" + kAbslHeader +
+                                  "ptxas warning\u00a0: Registers are spilled to local memory in function ‘k’, 8 bytes "
+                                  "spill stores, 4 bytes spill loads");
+  EXPECT_EQ(pasted.shown, "a\u00a0bar 0.5");
+  EXPECT_EQ(pasted.digest.spills.at(0).function, "k");
+}
+
 TEST(Forms, SpillVariants) {
   const Folded bare = fold_line("ptxas warning : Registers are spilled to local memory in function 'k'");
   EXPECT_EQ(bare.digest.spill_messages, 1);
