@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace wg {
 
@@ -12,5 +13,7 @@ int64_t epoch_ns();
 void sleep_ns(int64_t duration);
 // "2026-01-02T03:04:05Z".
 std::string format_utc(int64_t epoch_time_ns);
+// Seconds since 1970 for an ISO 8601 date, with or without a time and an offset. Throws Error.
+int64_t parse_utc_s(std::string_view text);
 
 }  // namespace wg

@@ -7,6 +7,14 @@ Command convert_command();
 Command cost_command();
 Command stats_command();
 Command digest_command();
+Command compare_command();
+Command report_command();
+Command merge_command();
+Command history_add_command();
+Command history_list_command();
+Command history_show_command();
+Command history_changes_command();
+Command history_export_command();
 
 std::vector<Command> all_commands() {
   return {
@@ -23,6 +31,14 @@ std::vector<Command> all_commands() {
       digest_command(),
 
       // Results
+      compare_command(),
+      report_command(),
+      merge_command(),
+      history_add_command(),
+      history_list_command(),
+      history_show_command(),
+      history_changes_command(),
+      history_export_command(),
 
       // This machine
   };

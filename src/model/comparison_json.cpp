@@ -8,5 +8,10 @@ std::string comparison_text(const Comparison& comparison) { return json_text(to_
 
 std::string compact_text(const Comparison& comparison) { return compact_json_text(to_json_value(comparison)); }
 std::string compact_text(const Trends& trends) { return compact_json_text(to_json_value(trends)); }
+std::string compact_text(const HistoryEntry& entry) { return compact_json_text(to_json_value(entry)); }
+
+Json to_json(const std::vector<StoredRun>& runs) { return to_json_value(runs); }
+Json to_json(const std::vector<HistoryEntry>& entries) { return to_json_value(entries); }
+Json to_json(const std::vector<ChangePoint>& change_points) { return to_json_value(change_points); }
 
 }  // namespace wg

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/json_fwd.hpp"
 #include "model/comparison.hpp"
 #include "model/trend.hpp"
 
@@ -13,5 +14,10 @@ std::string comparison_text(const Comparison& comparison);
 // Without white space or a version, for a page to carry.
 std::string compact_text(const Comparison& comparison);
 std::string compact_text(const Trends& trends);
+std::string compact_text(const HistoryEntry& entry);
+
+Json to_json(const std::vector<StoredRun>& runs);
+Json to_json(const std::vector<HistoryEntry>& entries);
+Json to_json(const std::vector<ChangePoint>& change_points);
 
 }  // namespace wg

@@ -124,6 +124,8 @@ struct Benchmark {
   std::optional<std::string> error;
   DeviceKind device = DeviceKind::kCpu;
   std::optional<std::string> gpu_uuid;
+  // Only in results merged from several hosts.
+  std::optional<std::string> host;
   std::vector<std::string> tags;
   Workload workload;
   std::optional<Experiment> experiment;
@@ -155,6 +157,7 @@ struct Benchmark {
     WG_FIELD(error);
     WG_FIELD(device);
     WG_FIELD(gpu_uuid);
+    WG_FIELD(host);
     WG_FIELD(tags);
     WG_FIELD(workload);
     WG_FIELD(experiment);
@@ -176,17 +179,48 @@ struct Benchmark {
   }
 };
 
+struct Assignment {
+  std::string name;
+  int shard = 0;
+
+  bool operator==(const Assignment&) const = default;
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(name);
+    WG_FIELD(shard);
+  }
+};
+
+// One part of a suite. Each part carries the whole plan, so that any one of them can say what is missing.
+struct Shard {
+  // From 1.
+  int index = 0;
+  int count = 0;
+  // Every benchmark of the suite, in its order.
+  std::vector<Assignment> plan;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(index);
+    WG_FIELD(count);
+    WG_FIELD(plan);
+  }
+};
+
 // The content of results.json.
 struct Results {
   // UTC, as "2026-01-02T03:04:05Z".
   std::string started_at;
   Machine machine;
   std::vector<Benchmark> benchmarks;
+  std::optional<Shard> shard;
+  // Runs whose processes took turns on one card have the same word here.
+  std::optional<std::string> interleaving;
 
   static void fields(auto& self, auto& visit) {
     WG_FIELD(started_at);
     WG_FIELD(machine);
     WG_FIELD(benchmarks);
+    WG_FIELD(shard);
+    WG_FIELD(interleaving);
   }
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +27,40 @@ struct StoredRun {
     WG_FIELD(host);
     WG_FIELD(benchmarks);
     WG_FIELD(failed);
+  }
+};
+
+// One benchmark in one run, as `history show` and `history export` list it.
+struct HistoryEntry {
+  int64_t run = 0;
+  std::string started_at;
+  std::string commit;
+  std::string machine;
+  std::string card;
+  std::string experiment;
+  std::string name;
+  std::string status;
+  std::string trust;
+  std::optional<double> median_ns;
+  std::optional<double> ci_low_ns;
+  std::optional<double> ci_high_ns;
+  // May serve as a baseline.
+  bool good = false;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(run);
+    WG_FIELD(started_at);
+    WG_FIELD(commit);
+    WG_FIELD(machine);
+    WG_FIELD(card);
+    WG_FIELD(experiment);
+    WG_FIELD(name);
+    WG_FIELD(status);
+    WG_FIELD(trust);
+    WG_FIELD(median_ns);
+    WG_FIELD(ci_low_ns);
+    WG_FIELD(ci_high_ns);
+    WG_FIELD(good);
   }
 };
 

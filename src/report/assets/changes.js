@@ -33,7 +33,11 @@ function comparisonView(comparison, linkTo) {
         numberColumn('New', change => change.new_ns, duration),
         numberColumn('Change', change => change.ratio, ratioChange),
         {title: 'Interval', number: change => change.ratio_low, show: changeInterval},
-        {title: `±${count(100 * reach)}%`, chart: true, show: c => intervalBar(c, comparison.threshold, reach)},
+        {
+          title: `From -${count(100 * reach)}% to +${count(100 * reach)}%`,
+          chart: true,
+          show: c => intervalBar(c, comparison.threshold, reach)
+        },
         numberColumn('Can detect', change => change.detectable, percent),
         {
           title: 'Flags',
@@ -107,7 +111,7 @@ function trendCard(trend, trends) {
   const chart = new Chart(
       'The median in each run', linearAxis([1, points.length], 'run, oldest first', {whole: true}),
       linearAxis(trend.medians_ns, 'median', {units: TIME_UNITS}), {width: 1200, height: 230});
-  chart.dots(points);
+  chart.dots(points, points.length <= 100 ? 'medium' : '');
   const starts = changeIndices(trend).map(index => index + 0.5);
   trend.change_points.forEach((point, index) => {
     const [from, at, to] = [starts[index - 1] ?? 1, starts[index], starts[index + 1] ?? points.length];

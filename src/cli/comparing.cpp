@@ -1,0 +1,140 @@
+#include "cli/comparing.hpp"
+
+#include "base/format.hpp"
+#include "base/parallel.hpp"
+#include "base/process.hpp"
+#include "base/terminal.hpp"
+#include "history/baseline.hpp"
+#include "history/traces.hpp"
+#include "history/trends.hpp"
+#include "model/result_json.hpp"
+#include "report/results_html.hpp"
+
+namespace wg::cli {
+namespace {
+
+struct Loaded {
+  Results results;
+  bool is_trace = false;
+  std::vector<std::string> warnings;
+};
+
+Loaded load_results_or_trace(const Path& path, history::Samples samples) {
+  Loaded loaded;
+  if (!is_folder(path) || is_file(path / kResultsFileName)) {
+    Input input(is_folder(path) ? path / kResultsFileName : path);
+    if (!history::is_trace(input)) return {history::load_run(input, samples)};
+  }
+  try {
+    loaded.results = history::load_trace(path, loaded.warnings);
+  } catch (const Error& error) {
+    throw Error(error.what(),
+                error.remedy() + "\nOr give the results.json that 'run --out DIR' writes, or its folder.");
+  }
+  loaded.is_trace = true;
+  return loaded;
+}
+
+history::Rules rules_of(const Arguments& arguments) {
+  const history::Rules rules{*arguments.percentage("threshold"), *arguments.percentage("false-alarms"),
+                             arguments.percentage("noise")};
+  if (!(rules.false_alarm_rate >= 1e-8 && rules.false_alarm_rate <= 0.5)) {
+    throw Error("--false-alarms is out of range", "Give a percentage above 0 and up to 50, such as 1%.");
+  }
+  return rules;
+}
+
+std::string name_in_history(const std::vector<Results>& baseline) {
+  if (baseline.empty()) return "nothing, as the history has no earlier good result on this machine";
+  const Results& newest = baseline.front();
+  return wg::format("the history's run of {}{}", newest.started_at,
+                    newest.machine.git_commit ? " at " + short_commit(*newest.machine.git_commit) : "");
+}
+
+}  // namespace
+
+Path history_path(const Arguments& arguments) {
+  return arguments.text("history").value_or(environment("WARPGAUGE_HISTORY").value_or("warpgauge-history.db"));
+}
+
+std::vector<Option> comparison_options(const std::vector<Option>& more) {
+  std::vector<Option> options{kThresholdOption,
+                              {.name = "false-alarms",
+                               .value_name = "PERCENT",
+                               .help = "How often an unchanged suite may show any change",
+                               .default_value = "1%"},
+                              {.name = "noise",
+                               .value_name = "PERCENT",
+                               .help = "The standard deviation between runs, if you know it: for traces, or two cards"},
+                              {.name = "history",
+                               .value_name = "FILE",
+                               .help = "Take the noise from this history, and without OLD the baseline too",
+                               .alias = "db"},
+                              {.name = "baseline",
+                               .value_name = "COMMIT",
+                               .help = "The history's results at this commit, not its last good ones"},
+                              kMachineOption};
+  options.insert(options.end(), more.begin(), more.end());
+  return options;
+}
+
+Compared load_and_compare(const Arguments& arguments, history::Samples samples, bool needs_baseline,
+                          sqlite::Database::Open open) {
+  const history::Rules rules = rules_of(arguments);
+  const std::vector<std::string>& paths = arguments.operands;
+  const bool has_old = paths.size() == 2;
+  if (has_old && arguments.has("baseline")) throw Error("--baseline and OLD both name a baseline", "Give one of them.");
+  std::vector<Loaded> sides(paths.size());
+  parallel_for(paths.size(), [&](size_t i) {
+    sides[i] = load_results_or_trace(paths[i], i + 1 == paths.size() ? samples : history::Samples::kSkip);
+  });
+  for (const Loaded& side : sides) {
+    for (const std::string& warning : side.warnings) print_warning(warning);
+  }
+  if (sides.front().is_trace != sides.back().is_trace || (!has_old && sides.back().is_trace)) {
+    throw Error("a trace can only be compared with another trace", "Give two traces, or two results files.");
+  }
+
+  Compared compared{std::move(sides.back().results)};
+  if (arguments.has("history") || arguments.has("baseline") || (!has_old && needs_baseline)) {
+    compared.store.emplace(history_path(arguments), open, arguments.text("machine"));
+  }
+  std::vector<Results> baseline;
+  if (has_old) {
+    baseline.push_back(std::move(sides.front().results));
+  } else if (compared.store) {
+    baseline = history::baseline_from(*compared.store, compared.current, arguments.text("baseline"));
+  }
+  if (baseline.empty() && !needs_baseline) return compared;
+  const history::PastNoises past =
+      compared.store ? history::noise_from(*compared.store, compared.current) : history::PastNoises();
+  compared.comparison = history::compare(baseline, compared.current, rules, past);
+  compared.comparison->old_name = has_old ? paths.front() : name_in_history(baseline);
+  compared.comparison->new_name = paths.back();
+  return compared;
+}
+
+std::string html_of(Compared& compared, double threshold) {
+  std::optional<Trends> trends;
+  if (compared.store) {
+    std::vector<history::Series> known;
+    for (const auto& series : history::series_of(*compared.store, compared.current)) {
+      if (series) known.push_back(*series);
+    }
+    if (!known.empty()) trends = history::trends_of(*compared.store, known, threshold);
+  }
+  return report::results_html(compared.current, compared.comparison ? &*compared.comparison : nullptr,
+                              trends ? &*trends : nullptr);
+}
+
+void write_output(const std::string& path, std::string_view text) {
+  if (path == "-") return print(text);
+  write_file(path, text);
+}
+
+int exit_status_of(const Comparison& comparison) {
+  if (comparison.verdict == Outcome::kSlower || comparison.verdict == Outcome::kFailed) return kExitFinding;
+  return comparison.verdict == Outcome::kInconclusive ? kExitInconclusive : kExitOk;
+}
+
+}  // namespace wg::cli

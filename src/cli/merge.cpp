@@ -1,0 +1,101 @@
+#include "cli/merge.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/terminal.hpp"
+#include "cli/command.hpp"
+#include "history/load.hpp"
+#include "history/merge.hpp"
+#include "model/result_json.hpp"
+#include "report/results_export.hpp"
+#include "report/results_html.hpp"
+
+namespace wg::cli {
+namespace {
+
+// A folder stands for its shards' folders, or its own results, or those of whatever folders it holds.
+std::vector<Path> results_under(const Path& path) {
+  if (!is_folder(path)) return {path};
+  for (const std::string_view pattern : {"shard-*", "", "*"}) {
+    std::vector<Path> files;
+    for (const Path& folder : pattern.empty() ? std::vector{path} : list_folder(path, pattern)) {
+      if (is_file(folder / kResultsFileName)) files.push_back(folder / kResultsFileName);
+    }
+    if (!files.empty()) return files;
+  }
+  return {path / kResultsFileName};
+}
+
+int run_merge(const Arguments& arguments) {
+  std::vector<Path> files;
+  for (const std::string& operand : arguments.operands) {
+    for (Path& file : results_under(operand)) files.push_back(std::move(file));
+  }
+  return merge_and_report(files, arguments.text("out"), arguments.enabled("json"));
+}
+
+// A shard that never wrote a file is a gap that the others' plan can name. Without a plan it is an error.
+std::vector<history::Part> load_parts(const std::vector<Path>& files) {
+  std::vector<history::Part> parts;
+  std::vector<Path> absent;
+  for (const Path& file : files) {
+    if (file == "-" || std::filesystem::exists(file)) {
+      parts.push_back({file, history::load_run(file, history::Samples::kKeep)});
+    } else {
+      absent.push_back(file);
+    }
+  }
+  if (!absent.empty() && (parts.empty() || !parts.front().results.shard)) {
+    throw Error(wg::format("there is no {}", absent.front().string()), "Give the folders that 'run --out DIR' wrote.");
+  }
+  for (const Path& file : absent) print_warning(wg::format("there is no {}", file.string()));
+  return parts;
+}
+
+}  // namespace
+
+int merge_and_report(const std::vector<Path>& files, const std::optional<Path>& out, bool json) {
+  std::vector<history::Part> parts = load_parts(files);
+  // This refuses parts that do not belong together before any file is copied.
+  history::Merged merged = history::merge(parts);
+  if (out) {
+    std::vector<std::string> warnings;
+    for (history::Part& part : parts) {
+      std::error_code absent;
+      if (std::filesystem::equivalent(part.file, *out / kResultsFileName, absent)) {
+        throw Error(wg::format("--out would overwrite {}", part.file.string()), "Give another folder.");
+      }
+      history::move_artifacts(part, *out, warnings);
+    }
+    for (const std::string& warning : warnings) print_warning(warning);
+    merged = history::merge(parts);
+    write_file(*out / kResultsFileName, results_text(merged.results));
+    write_file(*out / "report.html", report::results_html(merged.results));
+  }
+  print(json ? results_text(merged.results)
+             : report::to_terminal(report::summary_table(merged.results), Terminal::standard_output()));
+  for (const std::string& warning : merged.warnings) print_warning(warning);
+  for (const std::string& gap : merged.gaps) print_error(gap);
+  if (!merged.gaps.empty()) print_note("Repeat the 'warpgauge run' command with --resume to measure only those.");
+  return std::ranges::any_of(merged.results.benchmarks, &Benchmark::failed) ? kExitFinding : kExitOk;
+}
+
+Command merge_command() {
+  return {.name = "merge",
+          .summary = "Join the shards of a run, and name what is missing",
+          .operands = "RESULTS...",
+          .min_operands = 1,
+          .max_operands = kAnyNumber,
+          .options = {{.name = "out",
+                       .value_name = "DIR",
+                       .help = "Write results.json, report.html and the artifacts there"},
+                      kJsonOption},
+          .details =
+              "Each operand is a results file, its folder, or a folder of such folders.\n\n"
+              "Exit status: 0 complete; 1 a benchmark is missing or failed; 2 a shard is there twice, or the\n"
+              "parts are not from one run.\n",
+          .run = run_merge};
+}
+
+}  // namespace wg::cli

@@ -1,0 +1,66 @@
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/terminal.hpp"
+#include "base/text.hpp"
+#include "cli/comparing.hpp"
+#include "report/comparison_text.hpp"
+#include "report/results_export.hpp"
+
+namespace wg::cli {
+namespace {
+
+constexpr size_t kTopKernels = 8;
+
+int run_report(const Arguments& arguments) {
+  const bool only_others = !arguments.has("html") &&
+                           (arguments.has("markdown") || arguments.has("csv") || arguments.has("google-benchmark"));
+  Compared compared = load_and_compare(arguments, history::Samples::kKeep, false);
+  const Results& results = compared.current;
+  const std::optional<Comparison>& comparison = compared.comparison;
+  if (const auto path = arguments.text("markdown")) {
+    write_output(
+        *path, comparison ? report::comparison_markdown(*comparison, kTopKernels) : report::results_markdown(results));
+  }
+  if (const auto path = arguments.text("csv")) write_output(*path, report::results_csv(results));
+  if (const auto path = arguments.text("google-benchmark")) {
+    write_output(*path, report::google_benchmark_json(results));
+    if (const auto left_out =
+            std::ssize(results.benchmarks) - std::ranges::count_if(results.benchmarks, &Benchmark::measured)) {
+      print_warning(wg::format("Google Benchmark's JSON leaves out {} without a time", plural(left_out, "benchmark")));
+    }
+  }
+  if (only_others) return kExitOk;
+  const std::string path = arguments.text("html").value_or("report.html");
+  write_output(path, html_of(compared, *arguments.percentage("threshold")));
+  if (path != "-") print_note("Wrote " + path);
+  return kExitOk;
+}
+
+}  // namespace
+
+Command report_command() {
+  return {.name = "report",
+          .summary = "Write results as an offline HTML page, Markdown, CSV or Google Benchmark JSON",
+          .operands = "[OLD] NEW",
+          .min_operands = 1,
+          .max_operands = 2,
+          .options = comparison_options({
+              {.name = "html",
+               .value_name = "FILE",
+               .help = "The page (report.html if no output is named); - is standard output",
+               .alias = "out",
+               .section = "Output"},
+              {.name = "markdown", .value_name = "FILE", .help = "For a pull request: the comparison, if there is one"},
+              {.name = "csv", .value_name = "FILE", .help = "One row per benchmark of NEW"},
+              {.name = "google-benchmark",
+               .value_name = "FILE",
+               .help = "NEW as JSON for dashboards that read that format"},
+          }),
+          .details =
+              "OLD adds a comparison. --history adds trends, and without OLD a comparison with the last good results.\n"
+              "The exit status is 0 whatever the report shows.\n",
+          .run = run_report};
+}
+
+}  // namespace wg::cli

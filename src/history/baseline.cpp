@@ -1,0 +1,94 @@
+#include "history/baseline.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace wg::history {
+namespace {
+
+constexpr int64_t kNoiseWindow = 100;
+
+std::set<int64_t> runs_at(const std::vector<StoredRun>& runs, const std::string& commit) {
+  std::map<std::string, std::set<int64_t>> matches;
+  for (const StoredRun& run : runs) {
+    if (!commit.empty() && run.commit.starts_with(commit)) matches[run.commit].insert(run.id);
+  }
+  if (matches.contains(commit)) return matches[commit];
+  if (matches.size() == 1) return matches.begin()->second;
+  throw Error(wg::format("{} in the history starts with '{}'", matches.empty() ? "no commit" : "more than one commit",
+                         printable(commit)),
+              "'warpgauge history list' shows its commits.");
+}
+
+// Adds the rows of `run` that `current` lacks. `matched` of its rows are known to be there.
+void add_vanished(Store& store, const Results& current, const std::vector<StoredRun>& runs, int64_t run, size_t matched,
+                  Results& newest) {
+  const auto count = static_cast<size_t>(std::ranges::find(runs, run, &StoredRun::id)->benchmarks);
+  if (count == matched) return;
+  std::set<std::string_view> names;
+  for (const Benchmark& benchmark : current.benchmarks) names.insert(benchmark.name);
+  std::vector<size_t> positions(count);
+  std::iota(positions.begin(), positions.end(), 0);
+  for (Benchmark& benchmark : store.details(run, positions).benchmarks) {
+    if (!names.contains(benchmark.name)) newest.benchmarks.push_back(std::move(benchmark));
+  }
+}
+
+}  // namespace
+
+std::vector<std::optional<Series>> series_of(Store& store, const Results& results) {
+  const std::vector<Series> all = store.all_series();
+  const auto key = [](const Series& series) { return std::tie(series.name, series.machine); };
+  std::vector<std::optional<Series>> found;
+  for (const Benchmark& benchmark : results.benchmarks) {
+    const Series wanted{.machine = store.machine_of(benchmark, results.machine), .name = benchmark.name};
+    const auto match = std::ranges::lower_bound(all, key(wanted), {}, key);
+    found.push_back(match != all.end() && key(*match) == key(wanted) ? std::optional(*match) : std::nullopt);
+  }
+  return found;
+}
+
+std::vector<Results> baseline_from(Store& store, const Results& current, const std::optional<std::string>& commit) {
+  const auto snapshot = store.snapshot();
+  const Moment now = store.moment_of(current);
+  const std::vector<StoredRun> runs = store.runs();
+  const std::set<int64_t> chosen = commit ? runs_at(runs, *commit) : std::set<int64_t>();
+  std::map<Moment, std::vector<size_t>, std::greater<>> positions;
+  Moment latest{INT64_MIN};
+  for (const std::optional<Series>& series : series_of(store, current)) {
+    if (!series) continue;
+    store.visit_results(series->id, commit ? Moment() : now, [&](const StoredResult& result) {
+      if (commit && (!chosen.contains(result.moment.run) || result.moment == now)) return true;
+      latest = std::max(latest, result.moment);
+      const bool fits = commit ? result.median_ns.has_value() : result.good;
+      if (fits) positions[result.moment].push_back(result.position);
+      return !fits;
+    });
+  }
+  std::vector<Results> baseline;
+  baseline.reserve(positions.size());
+  for (const auto& [moment, rows] : positions) baseline.push_back(store.details(moment.run, rows));
+  // From the latest run, good or not, so that a benchmark vanishes once.
+  if (!baseline.empty()) add_vanished(store, current, runs, latest.run, positions[latest].size(), baseline.front());
+  return baseline;
+}
+
+PastNoises noise_from(Store& store, const Results& current) {
+  const auto snapshot = store.snapshot();
+  const Moment now = store.moment_of(current);
+  const std::vector<std::optional<Series>> series = series_of(store, current);
+  PastNoises noises;
+  for (size_t i = 0; i < series.size(); ++i) {
+    if (!series[i]) continue;
+    const std::string experiment = setup_of(current.benchmarks[i], current.machine).experiment;
+    std::vector<Point> points = store.points(series[i]->id, now, kNoiseWindow);
+    std::erase_if(points, [&](const Point& point) { return point.experiment != experiment; });
+    if (!points.empty()) noises.emplace(series[i]->name, past_noise(points));
+  }
+  return noises;
+}
+
+}  // namespace wg::history

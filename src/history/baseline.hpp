@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "history/compare.hpp"
+#include "history/store.hpp"
+
+// What a comparison takes from the history.
+namespace wg::history {
+
+// For each benchmark its last good result on the same kind of machine before `current`, or else its last at `commit`,
+// which may be a prefix. Rows are grouped by the run that they come from, newest first; none if there is no baseline.
+std::vector<Results> baseline_from(Store& store, const Results& current, const std::optional<std::string>& commit);
+
+// From the last 100 earlier results of each benchmark in the same experiment.
+PastNoises noise_from(Store& store, const Results& current);
+
+// The series that holds each benchmark of `results`, by its position; nothing for one that the history lacks.
+std::vector<std::optional<Series>> series_of(Store& store, const Results& results);
+
+}  // namespace wg::history

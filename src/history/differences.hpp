@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "model/comparison.hpp"
+#include "model/result.hpp"
+
+// What else changed between two runs, which is where the cause of a change in time is found.
+namespace wg::history {
+
+// The cards, the CPU, the commit, and the versions of the driver, the plugin and the libraries.
+std::vector<Difference> machine_differences(const Machine& before, const Machine& after);
+// Its content and parameters, but not its file's path.
+std::vector<Difference> workload_differences(const Workload& before, const Workload& after);
+// The cost, the clock and the cycles.
+std::vector<Difference> figure_differences(const Benchmark& before, const Benchmark& after);
+// Nothing unless both sides list kernels.
+std::vector<KernelChange> kernel_changes(const Benchmark& before, const Benchmark& after);
+
+}  // namespace wg::history

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/result.hpp"
+
+// How far the ratio of two times strays when nothing has changed. Every variance is of the logarithm of a time.
+namespace wg::history {
+
+struct Spread {
+  double variance = 0;
+  // Infinite for a variance that is taken as known.
+  double degrees_of_freedom = std::numeric_limits<double>::infinity();
+};
+
+// How one card differs from the others, from the runs in which the history moved to it or from it.
+struct CardOffset {
+  double offset = 0;
+  int switches = 0;
+};
+
+// What the history shows of one benchmark.
+struct PastNoise {
+  // Of one run's figure about its level, with the cards' offsets taken out.
+  Spread between_runs;
+  // The median of what own_variance() said of those runs.
+  double usual_own_variance = 0;
+  std::map<std::string, CardOffset, std::less<>> cards;
+  // With the offsets left in; only from enough cards.
+  std::optional<Spread> between_cards;
+};
+
+// Independent parts that add up to the noise of a ratio.
+struct Noise {
+  std::string basis;
+  std::vector<Spread> parts;
+
+  // The distance that the noise exceeds, in one direction, with probability `tail`.
+  double reach(double tail) const;
+};
+
+// The variance of a figure that its own run can show; nothing for a time without an interval.
+std::optional<double> own_variance(const Time& time);
+
+// From the two runs alone. Interleaved runs share their drift.
+std::optional<Noise> noise_of_runs(const Benchmark& before, const Benchmark& after, bool interleaved);
+
+// From a spread between runs that the history shows or the user gives, and whatever either run has in excess of it.
+Noise noise_from_spread(std::string basis, Spread spread, double usual_own_variance, const Time& before,
+                        const Time& after);
+
+// A long history is believed; a short one only where it shows more noise than the runs do.
+bool history_knows_better(const PastNoise& past, const std::optional<Noise>& own);
+
+}  // namespace wg::history

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/sqlite.hpp"
+
+namespace wg::history {
+
+// Opens a history, giving an empty file its tables. Refuses another program's database and a later version's.
+sqlite::Database open_history(const Path& path, sqlite::Database::Open open);
+
+}  // namespace wg::history

@@ -1,0 +1,226 @@
+#include "report/comparison_text.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "model/kernel_name.hpp"
+#include "report/results_export.hpp"
+#include "report/table.hpp"
+
+namespace wg::report {
+namespace {
+
+// Each of the three parts of the Markdown gets this much of a comment's 65,536 characters.
+constexpr size_t kMarkdownPartBytes = 20'000;
+// A kernel whose time moved by less than this share of the benchmark's explains nothing.
+constexpr double kNegligibleShare = 0.0005;
+
+Style style_of(Outcome outcome) {
+  if (outcome == Outcome::kSlower || outcome == Outcome::kFailed) return Style::kBad;
+  if (outcome == Outcome::kInconclusive || outcome == Outcome::kVanished) return Style::kWarning;
+  return outcome == Outcome::kFaster || outcome == Outcome::kRecovered ? Style::kGood : Style::kPlain;
+}
+
+std::string duration_or_blank(std::optional<double> ns) { return ns ? format_duration(*ns) : ""; }
+
+std::string flag_kinds(const Change& change, std::string_view separator) {
+  std::vector<std::string_view> kinds;
+  for (const Flag& flag : change.flags) {
+    if (std::ranges::count(kinds, flag.kind) == 0) kinds.emplace_back(flag.kind);
+  }
+  return join(kinds, separator);
+}
+
+Table change_table(const std::vector<const Change*>& changes) {
+  Table table{.columns = {{"Benchmark", Align::kLeft, true},
+                          {"Old", Align::kRight},
+                          {"New", Align::kRight},
+                          {"Change", Align::kRight},
+                          {"Interval", Align::kRight},
+                          {"Can detect", Align::kRight},
+                          {"Verdict"},
+                          {"Flags", Align::kLeft, true}}};
+  for (const Change* change : changes) {
+    table.rows.push_back(
+        {change->name, duration_or_blank(change->old_ns), duration_or_blank(change->new_ns),
+         change->ratio ? format_change(*change->ratio) : "",
+         change->ratio_low ? format_change(*change->ratio_low) + " to " + format_change(*change->ratio_high) : "",
+         change->detectable ? format_percent(*change->detectable) : "",
+         Cell(std::string(name_of(change->verdict)), style_of(change->verdict)),
+         replace_all(flag_kinds(*change, ", "), "_", " ")});
+  }
+  table.drop_empty_columns();
+  return table;
+}
+
+// Whether the kernels' times are worth showing: otherwise they moved only by noise.
+bool time_moved(const Change& change, double threshold) {
+  const bool whole_trace = change.verdict != Outcome::kSame && !change.ratio_low;
+  return change.ratio && (whole_trace || std::abs(*change.ratio - 1) > threshold);
+}
+
+Table kernel_table(const Change& change, double threshold, size_t top) {
+  Table table{.columns = {{"Kernel", Align::kLeft, true},
+                          {"Old", Align::kRight},
+                          {"New", Align::kRight},
+                          {"Gained", Align::kRight},
+                          {"Also", Align::kLeft, true}}};
+  int64_t left_out = 0;
+  for (const KernelChange& kernel : change.kernels) {
+    const std::string note = kernel.old_count == 0   ? "came"
+                             : kernel.new_count == 0 ? "went"
+                                                     : describe(kernel.differences);
+    const double gained = kernel.gained_ns();
+    const bool matters = time_moved(change, threshold) && std::abs(gained) > kNegligibleShare * *change.old_ns;
+    if (note.empty() && !matters) continue;
+    if (table.rows.size() >= top) {
+      ++left_out;
+      continue;
+    }
+    table.rows.push_back({short_kernel_name(kernel.name), kernel.old_count > 0 ? format_duration(kernel.old_ns) : "",
+                          kernel.new_count > 0 ? format_duration(kernel.new_ns) : "",
+                          (gained > 0 ? "+" : "") + format_duration(gained, 3), note});
+  }
+  if (left_out > 0) table.rows.push_back({Cell(wg::format("and {} more", left_out), Style::kDim)});
+  table.drop_empty_columns();
+  return table;
+}
+
+// What several benchmarks share is said once, so that it does not bury the rest.
+struct Remarks {
+  std::vector<std::string> shared;
+  std::map<const Change*, std::vector<std::string>> own;
+};
+
+Remarks remarks_of(const Comparison& comparison) {
+  std::map<std::string, int64_t> uses;
+  for (const Change& change : comparison.benchmarks) {
+    for (const Flag& flag : change.flags) ++uses[replace_all(flag.kind, "_", " ") + ": " + flag.detail];
+  }
+  Remarks remarks;
+  if (!comparison.differences.empty())
+    remarks.shared.push_back("Between the runs: " + describe(comparison.differences));
+  for (const auto& [text, count] : uses) {
+    if (count > 1) remarks.shared.push_back(wg::format("In {} rows, {}", count, text));
+  }
+  for (const Change& change : comparison.benchmarks) {
+    std::vector<std::string>& lines = remarks.own[&change];
+    for (const Flag& flag : change.flags) {
+      if (uses[replace_all(flag.kind, "_", " ") + ": " + flag.detail] == 1) lines.push_back(flag.detail);
+    }
+    const bool unremarkable = change.verdict == Outcome::kSame && change.flags.empty();
+    if (!change.differences.empty() && !unremarkable) lines.push_back(describe(change.differences));
+  }
+  return remarks;
+}
+
+std::vector<const Change*> by_urgency(const Comparison& comparison) {
+  std::vector<const Change*> changes;
+  changes.reserve(comparison.benchmarks.size());
+  for (const Change& change : comparison.benchmarks) changes.push_back(&change);
+  std::ranges::stable_sort(changes, {}, &Change::verdict);
+  return changes;
+}
+
+std::string tally(const Comparison& comparison) {
+  std::map<Outcome, int64_t> counts;
+  for (const Change& change : comparison.benchmarks) ++counts[change.verdict];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [outcome, count] : counts) parts.push_back(wg::format("{} {}", count, name_of(outcome)));
+  return parts.empty() ? "no benchmarks" : join(parts, ", ");
+}
+
+std::string rules_line(const Comparison& comparison) {
+  return wg::format("Threshold {:g}%; all intervals hold together with {:g}% confidence.", 100 * comparison.threshold,
+                    100 * (1 - comparison.false_alarm_rate));
+}
+
+std::string markdown_details(const Comparison& comparison, Remarks& remarks, size_t top_kernels) {
+  std::string text;
+  for (const Change* change : by_urgency(comparison)) {
+    const Table kernels = kernel_table(*change, comparison.threshold, top_kernels);
+    if (remarks.own[change].empty() && kernels.rows.empty()) continue;
+    std::string part = wg::format("\n#### {}: {}\n\n", escape_markdown(change->name), name_of(change->verdict));
+    for (const std::string& line : remarks.own[change]) part += "- " + escape_markdown(line) + "\n";
+    if (!kernels.rows.empty()) part += "\n" + to_markdown(kernels);
+    if (text.size() + part.size() > kMarkdownPartBytes) return text + "\nThe HTML report has the rest.\n";
+    text += part;
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string format_change(double ratio) {
+  const double percent = 100 * (ratio - 1);
+  if (std::abs(percent) < 0.005) return "0.00%";
+  return wg::format("{:+.{}f}%", percent, std::abs(percent) < 9.995 ? 2 : std::abs(percent) < 99.95 ? 1 : 0);
+}
+
+std::string describe(const std::vector<Difference>& differences) {
+  std::vector<std::string> parts;
+  parts.reserve(differences.size());
+  for (const auto& [what, before, after] : differences) parts.push_back(wg::format("{} {} -> {}", what, before, after));
+  return join(parts, "; ");
+}
+
+std::string comparison_terminal(const Comparison& comparison, size_t top_kernels, const Terminal& terminal) {
+  std::vector<const Change*> changes;
+  changes.reserve(comparison.benchmarks.size());
+  for (const Change& change : comparison.benchmarks) changes.push_back(&change);
+  std::string text = wg::format("Old: {}\nNew: {}\n\n{}", printable(comparison.old_name),
+                                printable(comparison.new_name), to_terminal(change_table(changes), terminal));
+  Remarks remarks = remarks_of(comparison);
+  for (const Change* change : by_urgency(comparison)) {
+    const Table kernels = kernel_table(*change, comparison.threshold, top_kernels);
+    if (remarks.own[change].empty() && kernels.rows.empty()) continue;
+    text += wg::format("\n{}: {}\n", terminal.paint(printable(change->name), Style::kBold), name_of(change->verdict));
+    for (const std::string& line : remarks.own[change]) text += wrap(printable(line), terminal.width, "  ");
+    text += to_terminal(kernels, terminal, "  ");
+  }
+  text += "\n";
+  for (const std::string& line : remarks.shared) text += wrap(printable(line), terminal.width, "");
+  return text + wg::format("{}. {}\n", terminal.paint(tally(comparison), style_of(comparison.verdict)),
+                           rules_line(comparison));
+}
+
+std::string comparison_markdown(const Comparison& comparison, size_t top_kernels) {
+  std::vector<const Change*> findings = by_urgency(comparison);
+  const auto first_quiet = std::ranges::find_if(findings, [](const Change* c) { return c->verdict >= Outcome::kSame; });
+  const std::vector<const Change*> quiet(first_quiet, findings.end());
+  findings.erase(first_quiet, findings.end());
+  Remarks remarks = remarks_of(comparison);
+
+  std::string text = wg::format("### warpgauge: {}\n\nOld: {}. New: {}. {}\n\n{}\n", tally(comparison),
+                                escape_markdown(comparison.old_name), escape_markdown(comparison.new_name),
+                                rules_line(comparison), markdown_within(change_table(findings), kMarkdownPartBytes));
+  for (size_t i = 0; i < std::min<size_t>(remarks.shared.size(), 10); ++i) {
+    text += "- " + escape_markdown(shorten(remarks.shared[i], 400)) + "\n";
+  }
+  text += markdown_details(comparison, remarks, top_kernels);
+  if (quiet.empty()) return text;
+  return text + wg::format("\n<details><summary>{} without a change</summary>\n\n{}\n</details>\n",
+                           plural(std::ssize(quiet), "benchmark"),
+                           markdown_within(change_table(quiet), kMarkdownPartBytes));
+}
+
+std::string comparison_csv(const Comparison& comparison) {
+  Table table;
+  for (const char* title : {"name", "verdict", "old_ns", "new_ns", "ratio", "ratio_low", "ratio_high", "detectable",
+                            "noise_basis", "flags"}) {
+    table.columns.push_back({title});
+  }
+  for (const Change& change : comparison.benchmarks) {
+    table.rows.push_back({change.name, std::string(name_of(change.verdict)), exact(change.old_ns), exact(change.new_ns),
+                          exact(change.ratio), exact(change.ratio_low), exact(change.ratio_high),
+                          exact(change.detectable), change.noise_basis.value_or(""), flag_kinds(change, " ")});
+  }
+  return to_csv(table);
+}
+
+}  // namespace wg::report

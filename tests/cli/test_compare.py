@@ -1,0 +1,216 @@
+import csv
+import gzip
+import json
+import math
+import statistics
+
+import pytest
+from made_results import HOSTILE_NAME, failed_row, row, row_of_processes, run_of, validate, write_run
+from scipy import stats
+
+BURST = {"mode": "burst", "cache": "cold", "timer": "cupti"}
+
+
+@pytest.fixture
+def compare(warpgauge, tmp_path):
+    """Compares two lists of rows, checks the exit status and returns the JSON, with its rows by name as `rows`."""
+
+    def run(old, new, *options, status, old_machine=None, new_machine=None):
+        write_run(tmp_path / "old.json", old, **(old_machine or {}))
+        write_run(tmp_path / "new/results.json", new, **(new_machine or {}))
+        result = validate("compare", warpgauge.json("compare", "old.json", "new", *options, status=status))
+        return {**result, "rows": {change["name"]: change for change in result["benchmarks"]}}
+
+    return run
+
+
+def kinds(change):
+    return [flag["kind"] for flag in change["flags"]]
+
+
+@pytest.mark.parametrize(
+    ("ns", "half_width", "verdict", "status"),
+    [
+        (1000, 0.002, "same", 0),
+        (1010, 0.002, "slower", 1),
+        (990, 0.002, "faster", 0),
+        (1004, 0.0001, "same", 0),
+        (1030, 0.1, "inconclusive", 3),
+        (1000, 0.1, "inconclusive", 3),
+        (1500, 0.1, "slower", 1),
+        (1006, 0, "slower", 1),
+    ],
+)
+def test_verdict_from_intervals_alone(compare, ns, half_width, verdict, status):
+    result = compare([row("a", 1000, half_width)], [row("a", ns, half_width)], status=status)
+    assert result["verdict"] == result["rows"]["a"]["verdict"] == verdict
+    assert result["rows"]["a"]["ratio"] == pytest.approx(ns / 1000)
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_interval_widens_with_the_suite(compare, count):
+    rows = [row(f"b{index}", 1000, 0.003) for index in range(count)]
+    change = compare(rows, rows, status=0)["rows"]["b0"]
+    deviation = 0.003 / stats.norm.ppf(0.975)
+    reach = stats.norm.isf(0.01 / 2 / count) * deviation
+    assert (change["ratio_low"], change["ratio_high"]) == pytest.approx((math.exp(-reach), math.exp(reach)))
+    assert change["detectable"] == pytest.approx(
+        math.expm1(max(reach, math.log(1.005)) + stats.norm.ppf(0.95) * deviation)
+    )
+
+
+def test_interleaved_processes_follow_welch(warpgauge, tmp_path):
+    sides = {"old": [1000, 1001], "new": [1100, 1103]}
+    for name, medians in sides.items():
+        (tmp_path / name).write_text(json.dumps({**run_of([row_of_processes("a", medians)]), "interleaving": "x"}))
+    change = warpgauge.json("compare", "old", "new", "--false-alarms=10%", status=1)["benchmarks"][0]
+    old, new = ([value / statistics.mean(medians) for value in medians] for medians in sides.values())
+    expected = stats.ttest_ind(new, old, equal_var=False).confidence_interval(0.9).high
+    assert math.log(change["ratio_high"] / change["ratio"]) == pytest.approx(expected)
+    assert change["noise_basis"] == "interleaved"
+
+
+def test_spread_between_processes_counts_not_that_of_samples(compare):
+    old, new = row_of_processes("a", [1000, 1030, 970, 1015, 985]), row_of_processes("a", [1020, 1050, 990, 1035, 1005])
+    for side in old, new:
+        side["time"]["samples_ns"] = [side["time"]["median_ns"]] * 500
+    assert kinds(compare([old], [new], status=3)["rows"]["a"]) == ["too_noisy"]
+
+
+def test_one_timer_step_is_no_regression(compare):
+    old, new = row_of_processes("a", [2560] * 10), row_of_processes("a", [2592] * 10)
+    compare([old], [new], status=1)
+    old["time"]["timer_step_ns"] = new["time"]["timer_step_ns"] = 32
+    compare([old], [new], status=3)
+
+
+def test_threshold(compare):
+    assert compare([row("a", 1000)], [row("a", 1030)], "--threshold", "5%", status=0)["verdict"] == "same"
+    assert compare([row("a", 1000, 1e-4)], [row("a", 1002, 1e-4)], "--threshold=0.1", status=1)["threshold"] == 0.001
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_untrusted_figure_is_never_a_regression(compare, side):
+    rows = [row("a", 1000), row("a", 2000)]
+    rows[side]["trust"] = {"verdict": "untrusted", "causes": [{"kind": "other_process"}]}
+    change = compare(rows[:1], rows[1:], status=3)["rows"]["a"]
+    assert change["verdict"] == "inconclusive"
+    assert "other_process" in change["flags"][0]["detail"]
+    rows[side]["trust"]["verdict"] = "doubtful"
+    assert kinds(compare(rows[:1], rows[1:], status=1)["rows"]["a"]) == ["doubtful"]
+
+
+@pytest.mark.parametrize(
+    ("more", "machine", "kind", "status"),
+    [
+        ({}, {"gpu": "NVIDIA L4", "card": "GPU-b"}, "different_gpu", 3),
+        ({}, {"card": "GPU-b"}, "different_card", 3),
+        ({"device": "cpu"}, {}, "different_device", 3),
+        ({"experiment": {**BURST, "mode": "sustained"}}, {}, "different_mode", 3),
+        ({"workload": {"kind": "hlo", "hash": "bb"}}, {}, "different_workload", 1),
+    ],
+)
+def test_other_conditions_are_flagged(compare, more, machine, kind, status):
+    base = {"experiment": BURST, "workload": {"kind": "hlo", "hash": "aa"}}
+    result = compare([row("a", 1000, **base)], [row("a", 1200, **{**base, **more})], status=status, new_machine=machine)
+    assert kinds(result["rows"]["a"]) == [kind]
+
+
+def test_given_noise_judges_two_cards(compare):
+    other = {"card": "GPU-b"}
+    assert compare([row("a", 1000)], [row("a", 1200)], "--noise=1%", status=1, new_machine=other)["verdict"] == "slower"
+    compare([row("a", 1000)], [row("a", 1020)], "--noise=1%", status=3, new_machine=other)
+
+
+def test_rows_that_came_went_or_failed(compare):
+    old = [row("kept", 1), row("gone", 1), row("breaks", 1), failed_row("mends"), row("skips", 1)]
+    new = [row("kept", 1), row("came", 1), failed_row("breaks", status="timeout"), row("mends", 1)]
+    rows = compare(old, [*new, failed_row("skips", status="skipped")], status=1)["rows"]
+    assert {name: change["verdict"] for name, change in rows.items()} == {
+        "kept": "same",
+        "came": "appeared",
+        "breaks": "failed",
+        "mends": "recovered",
+        "skips": "vanished",
+        "gone": "vanished",
+    }
+    assert kinds(rows["breaks"]) == ["now_fails"]
+    compare(old[:1], new[:2], status=0)
+    compare(old[:2], new[:1], status=3)
+    compare([], [], status=3)
+
+
+def test_says_what_changed(compare, warpgauge):
+    def kernel(name, ns, **more):
+        return {"name": name, "count": 1, "total_ns": ns, **more}
+
+    old = row("a", 1000, cost={"flops": 1e9})
+    old["kernels"] = [kernel("big", 700, registers=128, spill_store_bytes=0), kernel("steady", 250), kernel("went", 50)]
+    new = row("a", 1200, cost={"flops": 2e9})
+    new["kernels"] = [
+        kernel("big", 880, registers=168, spill_store_bytes=96),
+        kernel("steady", 250),
+        kernel("came", 70),
+    ]
+    machines = [{"versions": {"driver": driver, "plugin": "1"}} for driver in ("570", "580")]
+    result = compare([old], [new], status=1, old_machine=machines[0], new_machine=machines[1])
+    assert result["differences"] == [{"what": "driver", "before": "570", "after": "580"}]
+    gains = [(k["name"], k["new_ns"] - k["old_ns"]) for k in result["rows"]["a"]["kernels"]]
+    assert gains == [("big", 180), ("came", 70), ("went", -50)]
+    text = warpgauge("compare", "old.json", "new", status=1).stdout
+    for fact in (
+        "+180 ns",
+        "registers 128 -> 168",
+        "spill stores 0 B -> 96 B",
+        "driver 570 -> 580",
+        "flops 1.000 G -> 2",
+    ):
+        assert fact in text
+
+
+def test_a_slower_clock_is_named(compare):
+    old, new = row("a", 1000), row("a", 1100)
+    old["time"].update(clock_mhz=1980, cycles=1980)
+    new["time"].update(clock_mhz=1800, cycles=1980)
+    change = compare([old], [new], status=1)["rows"]["a"]
+    assert kinds(change) == ["clock_only"]
+    assert change["differences"] == [{"what": "clock", "before": "1980 MHz", "after": "1800 MHz"}]
+
+
+def test_a_scripts_own_machine_and_encoding(warpgauge, tmp_path):
+    machine = {"gpus": ["H100"], "cpu": "Xeon", "disk": "1 TB", "versions": {"driver": 580.1}}
+    rows = [row('"samples_ns": [1]', 1000)]
+    rows[0]["time"]["samples_ns"] = [999, 1001]
+    text = json.dumps({"schema_version": 1, "machine": machine, "benchmarks": rows}, indent=1)
+    (tmp_path / "old").write_bytes(gzip.compress(text.replace("\n", "\r\n").encode("utf-16")))
+    result = warpgauge.json("compare", "old", "-", input=text)
+    assert (result["verdict"], result["benchmarks"][0]["name"]) == ("same", rows[0]["name"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"schema_version": 1, "benchmarks": [{"time": {"samples_ns": [1,\n2]}}, oops', "bad:2:"),
+        ('{"benchmarks": []}', "not a warpgauge results file"),
+        ('{"schema_version": 2, "benchmarks": []}', "Upgrade"),
+        (json.dumps(run_of([row("a", 1), row("a", 2)])), "two benchmarks are named 'a'"),
+        (json.dumps(run_of([row("a", 0)])), "no positive time"),
+        (json.dumps(run_of([row("a", 1, -0.1)])), "ends before it starts"),
+    ],
+)
+def test_bad_files(warpgauge, tmp_path, text, message):
+    (tmp_path / "bad").write_text(text)
+    assert message in warpgauge("compare", write_run(tmp_path / "good", []), "bad", status=2).stderr
+
+
+def test_markdown_and_csv(warpgauge, tmp_path):
+    names = [HOSTILE_NAME, *(f"benchmark_with_a_long_name_{index}" for index in range(3000))]
+    write_run(tmp_path / "old", [row(name, 1000) for name in reversed(names)])
+    write_run(tmp_path / "new", [row(name, 1100 if name == HOSTILE_NAME else 1000) for name in reversed(names)])
+    markdown = warpgauge("compare", "old", "new", "--markdown", "-", "--csv", "out.csv", status=1).stdout
+    assert markdown.startswith("### warpgauge: 1 slower, 3000 same")
+    assert len(markdown) < 65536 and "more rows left out" in markdown
+    assert "\\<img" in markdown and "><img" not in markdown and "\n::" not in markdown
+    with open(tmp_path / "out.csv", newline="") as file:
+        last = list(csv.DictReader(file))[-1]
+    assert (last["name"], last["verdict"], float(last["ratio"])) == (HOSTILE_NAME, "slower", 1.1)
