@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -8,19 +9,30 @@
 
 namespace wg {
 
+// Like starts_with(), in a form that compiles to a few comparisons of words where `start` is a literal.
+[[gnu::always_inline]] inline bool starts_with_literal(std::string_view text, std::string_view start) {
+  return text.size() >= start.size() && std::memcmp(text.data(), start.data(), start.size()) == 0;
+}
+
 // Reads a line from left to right. A call that does not match takes nothing, so calls chain with &&.
 struct Cursor {
   std::string_view rest;
 
   bool take(char expected) { return rest.starts_with(expected) && skip(1); }
-  bool take(std::string_view expected) { return rest.starts_with(expected) && skip(expected.size()); }
-  bool take_one_of(std::string_view choices) {
-    return !rest.empty() && contains(choices, rest.substr(0, 1)) && skip(1);
+  [[gnu::always_inline]] bool take(std::string_view expected) {
+    return starts_with_literal(rest, expected) && skip(expected.size());
+  }
+  [[gnu::always_inline]] bool take_one_of(std::string_view choices) {
+    for (const char choice : choices) {
+      if (take(choice)) return true;
+    }
+    return false;
   }
 
   // In `shape`, '0' stands for any digit: "00:00:00".
-  bool take_shape(std::string_view shape) {
+  [[gnu::always_inline]] bool take_shape(std::string_view shape) {
     if (rest.size() < shape.size()) return false;
+#pragma GCC unroll 24
     for (size_t i = 0; i < shape.size(); ++i) {
       if (shape[i] == '0' ? !is_digit(rest[i]) : shape[i] != rest[i]) return false;
     }

@@ -1,5 +1,7 @@
 #include "base/log_prefix.hpp"
 
+#include <array>
+
 #include "base/cursor.hpp"
 #include "base/text.hpp"
 
@@ -16,7 +18,13 @@ using Match = std::optional<Prefix>;
 
 constexpr size_t kLongestLabel = 200;
 
-bool is_name_character(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '.' || c == '+'; }
+constexpr auto kNameCharacters = [] {
+  std::array<bool, 256> table{};
+  for (char c = 1; c < 127; ++c) table[c] = is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '.' || c == '+';
+  return table;
+}();
+
+bool is_name_character(char c) { return kNameCharacters[static_cast<unsigned char>(c)]; }
 std::string_view take_name(Cursor& at) {
   return at.take_while([](char c) { return is_name_character(c); });
 }
@@ -184,7 +192,7 @@ size_t log_header_length(std::string_view text) {
   return matched ? text.size() - at.rest.size() : 0;
 }
 
-LogLine strip_log_prefixes(std::string_view line) {
+[[gnu::flatten]] LogLine strip_log_prefixes(std::string_view line) {
   LogLine stripped{line, {}};
   while (const Match prefix = first_prefix({stripped.text})) {
     stripped.text = prefix->after.rest;

@@ -100,6 +100,13 @@ void Folder::feed(std::string_view bytes, std::string& shown) {
   ByteFinder newlines(bytes, '\n');
   size_t start = 0;
   while (start < bytes.size()) {
+    // Half the lines of a noisy log.
+    if (bytes[start] == '\n' && !in_unread_line_) {
+      hand_to(*last_reader_, {.raw = "\n"}, classify({}), shown);
+      redrawn_ = false;
+      ++start;
+      continue;
+    }
     const size_t end = after_ending(bytes, std::min(newlines.at_or_after(start), returns.at_or_after(start)));
     if (end == kNone) break;
     const bool needs_cleaning = std::min(escapes.at_or_after(start), odd_spaces.at_or_after(start)) < end;

@@ -35,7 +35,7 @@ inline bool is_a(Kind kind, Message& message) {
 
 // These fold over literals, so that each comparison has a length known when compiling.
 [[gnu::always_inline]] inline bool starts_with_any(std::string_view text, const auto&... starts) {
-  return (text.starts_with(starts) || ...);
+  return (starts_with_literal(text, starts) || ...);
 }
 inline bool contains_any(std::string_view text, const auto&... parts) { return (contains(text, parts) || ...); }
 

@@ -56,8 +56,8 @@ std::string warnings_text(const std::vector<diag::Diagnostic>& warnings, size_t 
   }
   std::ranges::stable_sort(sorted, std::greater(), &diag::Diagnostic::count);
   sorted.resize(std::min(sorted.size(), most_rows));
-  std::string text = heading(
-      "Warnings", wg::format("{} distinct in {}", format_count(warnings.size()), plural(total, "message")), terminal);
+  std::string text =
+      heading("Warnings", wg::format("{} distinct in {}", warnings.size(), plural(total, "message")), terminal);
   const size_t width = format_count(sorted.front()->count).size();
   for (const diag::Diagnostic* warning : sorted) {
     text += wg::format("{}{:>{}}x {}\n", kIndent, format_count(warning->count), width, describe(*warning));
