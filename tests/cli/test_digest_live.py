@@ -125,7 +125,8 @@ def test_the_window_size_follows(warpgauge, screen):
     program = """
         signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b"%d columns\\n" % os.get_terminal_size(1).columns))
         print(os.get_terminal_size(1).columns, "columns")
-        time.sleep(60)
+        # Python runs no handler for a signal that comes just before a sleep, until the sleep ends.
+        for _ in range(6000): time.sleep(0.01)
     """
     terminal = screen(warpgauge.command("digest", "--", *python(program)))
     terminal.expect("100 columns")
