@@ -127,6 +127,20 @@ std::string Input::read_all(size_t limit) {
   return content;
 }
 
+void write_input(Input& input, const Path& path) {
+  constexpr uint64_t kLimit = uint64_t{64} << 30;
+  AtomicFile file(path);
+  std::string block(size_t{1} << 18, '\0');
+  uint64_t total = 0;
+  while (const size_t count = input.read(block.data(), block.size())) {
+    total += count;
+    if (total > kLimit)
+      throw Error(wg::format("{} unpacks to more than {}", input.name(), format_bytes(kLimit)), "Unpack it first.");
+    file.write({block.data(), count});
+  }
+  file.commit();
+}
+
 void normalize_text(std::string& text) {
   if (contains(text, "\r")) {
     size_t kept = 0;

@@ -43,6 +43,9 @@ class Input {
   std::optional<uint64_t> plain_file_size_;
 };
 
+// Copies the rest of `input` to a file, for a library or tool that needs one. Throws Error past 64 GiB.
+void write_input(Input& input, const Path& path);
+
 // Turns CRLF into LF and, if the text is Markdown with a fenced block, blanks all outside the first one.
 // Line numbers stay as they were.
 void normalize_text(std::string& text);

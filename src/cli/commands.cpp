@@ -6,6 +6,7 @@ namespace wg::cli {
 Command convert_command();
 Command cost_command();
 Command stats_command();
+Command trace_command();
 Command digest_command();
 Command compare_command();
 Command report_command();
@@ -26,6 +27,7 @@ std::vector<Command> all_commands() {
 
       // Traces
       stats_command(),
+      trace_command(),
 
       // Builds
       digest_command(),

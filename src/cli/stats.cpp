@@ -1,21 +1,30 @@
-#include "base/terminal.hpp"
+#include "base/parallel.hpp"
 #include "cli/command.hpp"
-#include "report/trace_json.hpp"
-#include "report/trace_text.hpp"
+#include "cli/trace_output.hpp"
+#include "device/nsys.hpp"
+#include "trace/merge.hpp"
 #include "trace/read_trace.hpp"
-#include "trace/summary.hpp"
-#include "trace/xspace_writer.hpp"
 
 namespace wg::cli {
 namespace {
 
 int run_stats(const Arguments& arguments) {
-  const Timeline timeline = trace::read_trace(arguments.operands[0]);
-  const TraceStats stats = trace::summarize(timeline);
-  if (const auto path = arguments.text("xspace")) trace::write_xspace(timeline, *path);
-  print(arguments.enabled("json") ? report::trace_json(stats)
-                                  : report::trace_text(stats, 15, Terminal::standard_output()));
-  for (const std::string& warning : stats.warnings) print_warning(warning);
+  const TraceOutput output(arguments);
+  const std::vector<std::string>& paths = arguments.operands;
+  if (arguments.enabled("compare") && (paths.size() != 2 || arguments.enabled("merge"))) {
+    throw Error("--compare takes exactly two traces, and no --merge",
+                "Give a folder for a trace that is several files.");
+  }
+  const trace::ReadOptions options{output.needs_all_ranges() || arguments.enabled("ranges"),
+                                   device::export_nsys_report};
+  std::vector<Timeline> traces(paths.size());
+  parallel_for(paths.size(), [&](size_t i) { traces[i] = trace::read_trace(paths[i], options); });
+  if (arguments.enabled("compare") ||
+      (traces.size() == 2 && !arguments.enabled("merge") && !trace::are_ranks(traces))) {
+    output.show_pair(traces[0], traces[1]);
+  } else {
+    output.show(trace::merge_timelines(std::move(traces)));
+  }
   return kExitOk;
 }
 
@@ -23,11 +32,23 @@ int run_stats(const Arguments& arguments) {
 
 Command stats_command() {
   return {.name = "stats",
-          .summary = "Device and kernel statistics of a trace",
-          .operands = "TRACE",
+          .summary = "Device and kernel statistics of a trace, and why its times vary",
+          .operands = "TRACE...",
           .min_operands = 1,
-          .max_operands = 1,
-          .options = {kJsonOption, {.name = "xspace", .value_name = "FILE", .help = "Write the trace for XProf"}},
+          .max_operands = kAnyNumber,
+          .options =
+              with_trace_options({{.name = "merge", .help = "Take two traces as the files of one job"},
+                                  {.name = "compare", .help = "Compare two traces even if they are ranks of one job"},
+                                  {.name = "ranges", .help = "Read the NVTX ranges even of a large Nsight export"}}),
+          .details = R"(
+A TRACE is an XSpace, a report or SQLite export of Nsight Systems, PyTorch's JSON, or a folder of
+them. It may be compressed. Two traces are compared, unless they are ranks of one job; more are merged.
+
+Examples:
+  warpgauge stats logdir
+  warpgauge stats report.sqlite --by range --from 2s --to 3s
+  warpgauge stats cutlass.sqlite pytorch.json.gz
+)",
           .run = run_stats};
 }
 

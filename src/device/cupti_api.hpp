@@ -62,6 +62,49 @@ struct TransferRecord {
   uint32_t correlation;
 };
 
+// Members further on in the records.
+constexpr size_t kKernelGraphNodeOffset = 144;
+constexpr size_t kTransferGraphNodeOffset = 64;
+constexpr size_t kPeerCorrelationOffset = 60;
+constexpr size_t kPeerGraphNodeOffset = 72;
+
+constexpr uint32_t kDriverDomain = 1;
+constexpr uint32_t kResourceDomain = 3;
+constexpr uint32_t kModuleUnloading = 7;
+constexpr uint32_t kExit = 1;
+
+// What a callback in the driver's domain gets.
+struct CallbackData {
+  uint32_t site;
+  const char* function;
+  // The call's arguments, as a struct.
+  const void* parameters;
+  const int* status;
+  // Of a launch: the kernel's mangled name.
+  const char* symbol;
+  void* context;
+  uint32_t context_id;
+  uint64_t* user_data;
+  uint32_t correlation;
+};
+
+// The driver's description of a graph's kernel node, as callbacks see it. `kernel` counts only if `function` is null.
+struct KernelNode {
+  const void* function;
+  uint32_t shape[7];
+  void** arguments;
+  void** extra;
+  const void* kernel;
+};
+
+constexpr int32_t kKernelNodeType = 0;
+
+struct AnyNode {
+  int32_t type;
+  int32_t reserved[3];
+  KernelNode kernel;
+};
+
 using BufferRequested = void (*)(uint8_t** buffer, size_t* size, size_t* max_records);
 using BufferCompleted = void (*)(void* context, uint32_t stream, uint8_t* buffer, size_t size, size_t valid_size);
 using Callback = void (*)(void* user, uint32_t domain, uint32_t id, const void* data);

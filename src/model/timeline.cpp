@@ -48,13 +48,6 @@ void Timeline::finish() {
   std::ranges::sort(devices, {}, [](const DeviceTimeline& each) {
     return std::tuple(each.source.size(), std::string_view(each.source), each.id);
   });
-  const auto sort_by_start = [](auto& items) {
-    // Of two that start together the longer comes first, as it encloses the other.
-    const auto earlier = [](const auto& a, const auto& b) {
-      return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : a.duration_ns > b.duration_ns;
-    };
-    if (!std::is_sorted(items.begin(), items.end(), earlier)) std::sort(items.begin(), items.end(), earlier);
-  };
   for (DeviceTimeline& each : devices) {
     sort_by_start(each.activities);
     std::ranges::sort(each.clocks, {}, &ClockSample::time_ns);

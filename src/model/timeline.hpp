@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -62,6 +63,8 @@ struct Site {
   // "GRAPH:NODE" for a node of a CUDA graph.
   StringId graph_node = 0;
   Phase phase = Phase::kSteady;
+  // Which run of the range being timed it belongs to, from 1; see read_recording().
+  uint32_t instance = 0;
 };
 
 struct Activity {
@@ -118,6 +121,15 @@ struct HostRange {
   int64_t end_ns() const { return start_ns + duration_ns; }
 };
 
+// Of two that start together the longer comes first, as it encloses the other.
+template <typename Interval>
+void sort_by_start(PodVector<Interval>& items) {
+  const auto earlier = [](const Interval& a, const Interval& b) {
+    return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : a.duration_ns > b.duration_ns;
+  };
+  if (!std::is_sorted(items.begin(), items.end(), earlier)) std::sort(items.begin(), items.end(), earlier);
+}
+
 struct Timeline {
   // "xspace", "nsys", "kineto" or "recording".
   std::string format;
@@ -135,6 +147,8 @@ struct Timeline {
   std::vector<DeviceTimeline> devices;
   PodVector<HostRange> ranges;
 
+  // True if the file has ranges that were not read.
+  bool skipped_ranges = false;
   // Records that the recorder lost, or that could not be used.
   int64_t dropped_records = 0;
   // What is missing or doubtful, in whole sentences.

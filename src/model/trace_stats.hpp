@@ -256,4 +256,54 @@ struct TraceStats {
   }
 };
 
+struct KernelInTrace {
+  int64_t count = 0;
+  int64_t total_ns = 0;
+  double median_ns = 0;
+  double relative_spread = 0;
+  double duty_cycle = 0;
+  std::optional<SpreadCause> cause;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(count);
+    WG_FIELD(total_ns);
+    WG_FIELD(median_ns);
+    WG_FIELD(relative_spread);
+    WG_FIELD(duty_cycle);
+    WG_FIELD(cause);
+  }
+};
+
+struct KernelPair {
+  std::string name;
+  std::string short_name;
+  // Nothing for a trace in which it did not run.
+  std::optional<KernelInTrace> first;
+  std::optional<KernelInTrace> second;
+  std::optional<bool> same_shape;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(name);
+    WG_FIELD(short_name);
+    WG_FIELD(first);
+    WG_FIELD(second);
+    WG_FIELD(same_shape);
+  }
+};
+
+struct TracePair {
+  // Whether one kernel takes the most time in both.
+  bool same_main_kernel = false;
+  std::string verdict;
+  std::vector<KernelPair> kernels;
+  // Two. The JSON has them under "traces", each as it would stand alone.
+  std::vector<TraceStats> traces;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(same_main_kernel);
+    WG_FIELD(verdict);
+    WG_FIELD(kernels);
+  }
+};
+
 }  // namespace wg

@@ -17,4 +17,10 @@ Json stats_object(const TraceStats& stats) {
 
 std::string trace_json(const TraceStats& stats) { return json_text(stats_object(stats)); }
 
+std::string trace_json(const TracePair& pair) {
+  Json object = to_versioned_json(pair);
+  for (const TraceStats& stats : pair.traces) object["traces"].push_back(stats_object(stats));
+  return json_text(object);
+}
+
 }  // namespace wg::report

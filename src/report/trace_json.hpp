@@ -8,5 +8,6 @@ namespace wg::report {
 
 // As schemas/stats.schema.json describes it.
 std::string trace_json(const TraceStats& stats);
+std::string trace_json(const TracePair& pair);
 
 }  // namespace wg::report

@@ -130,6 +130,45 @@ Table group_table(std::span<const GroupStats> groups, std::string title, size_t 
   return table;
 }
 
+Table pair_table(const TracePair& pair, size_t limit) {
+  Table table = titled({"Count 1", "Median 1", "Spread 1", "Duty 1", "Count 2", "Median 2", "Spread 2", "Duty 2"});
+  table.columns.insert(table.columns.end(), {{"Ran in"}, {"Kernel", Align::kLeft, true}});
+  for (const KernelPair& kernel : std::span(pair.kernels).first(std::min(limit, pair.kernels.size()))) {
+    std::vector<Cell>& row = table.rows.emplace_back();
+    for (const std::optional<KernelInTrace>& side : {kernel.first, kernel.second}) {
+      const bool repeats = side && side->count > 1;
+      row.insert(row.end(), {side ? format_count(side->count) : "", side ? format_duration(side->median_ns) : "",
+                             repeats ? format_percent(side->relative_spread) : "",
+                             repeats ? format_percent(side->duty_cycle) : ""});
+    }
+    row.emplace_back(!kernel.second                     ? "1 only"
+                     : !kernel.first                    ? "2 only"
+                     : kernel.same_shape.value_or(true) ? "both"
+                                                        : "both, other shape");
+    row.emplace_back(kernel.short_name);
+  }
+  if (pair.kernels.size() > limit) {
+    table.rows.emplace_back(table.columns.size()).back() =
+        Cell(wg::format("{} more (--top 0 lists all)", pair.kernels.size() - limit), Style::kDim);
+  }
+  return table;
+}
+
+Table pair_csv_table(const TracePair& pair) {
+  Table table = titled({"name", "first_count", "first_median_ns", "first_relative_spread", "first_duty_cycle",
+                        "second_count", "second_median_ns", "second_relative_spread", "second_duty_cycle"});
+  for (const KernelPair& kernel : pair.kernels) {
+    std::vector<Cell>& row = table.rows.emplace_back(1, kernel.name);
+    for (const std::optional<KernelInTrace>& side : {kernel.first, kernel.second}) {
+      const KernelInTrace figures = side.value_or(KernelInTrace());
+      row.emplace_back(number(figures.count));
+      for (const double value : {figures.median_ns, figures.relative_spread, figures.duty_cycle})
+        row.emplace_back(side ? wg::format("{}", value) : "");
+    }
+  }
+  return table;
+}
+
 Table group_csv_table(std::span<const GroupStats> groups) {
   Table table = titled({"name", "short_name", "count", "total_ns", "mean_ns", "median_ns", "stddev_ns", "min_ns",
                         "max_ns", "duty_cycle", "shapes", "grid", "block", "registers", "shared_memory_bytes",
@@ -174,6 +213,11 @@ std::span<const GroupStats> main_groups(const TraceStats& stats) {
 std::string main_title(const TraceStats& stats) {
   constexpr std::array<const char*, 3> kTitles = {"Kernel", "Op", "Range"};
   return stats.devices.empty() ? "On the host" : kTitles[static_cast<size_t>(stats.grouped_by)];
+}
+
+std::string trace_title(const TraceStats& stats) {
+  if (stats.files.empty()) return "Trace";
+  return stats.files[0] + (stats.files.size() > 1 ? wg::format(" and {} more", stats.files.size() - 1) : "");
 }
 
 std::string describe_origin(const KernelOrigin& origin) {

@@ -16,6 +16,11 @@ Table gap_table(const TraceStats& stats, size_t limit);
 // The first `limit` groups, then one row for the rest.
 Table group_table(std::span<const GroupStats> groups, std::string title, size_t limit);
 
+Table pair_table(const TracePair& pair, size_t limit);
+
+constexpr std::string_view kGuessLegend = "? marks a library guessed from the kernel's name.";
+
+Table pair_csv_table(const TracePair& pair);
 // Every figure, unrounded, for a spreadsheet.
 Table group_csv_table(std::span<const GroupStats> groups);
 // The columns of Nsight Systems' cuda_gpu_kern_sum.
@@ -24,6 +29,8 @@ Table nsys_table(std::vector<GroupStats> kernels);
 // The list that the user asked for: kernels, ops or ranges, or the host's ranges in a trace without device work.
 std::span<const GroupStats> main_groups(const TraceStats& stats);
 std::string main_title(const TraceStats& stats);
+// Its file, or its first and how many more.
+std::string trace_title(const TraceStats& stats);
 
 // "cuBLAS's own kernel (a guess from its name), built from CUTLASS for SM80: f32, tile 256x128x8."
 std::string describe_origin(const KernelOrigin& origin);

@@ -88,12 +88,23 @@ std::string trace_text(const TraceStats& stats, size_t rows, const Terminal& ter
   add(group_table(groups, main_title(stats), rows));
   const auto is_guess = [](const GroupStats& group) { return group.origin && group.origin->guess; };
   if (std::ranges::any_of(groups.first(std::min(rows, groups.size())), is_guess)) {
-    text += terminal.paint("? marks a library guessed from the kernel's name.", Style::kDim) + "\n";
+    text += terminal.paint(kGuessLegend, Style::kDim) + "\n";
   }
   if (!stats.autotuning.empty()) text += paragraph(describe_autotuning(stats), terminal, "");
   add(group_table(stats.transfers, "Copy or set", rows == SIZE_MAX ? rows : kTransfersShown));
   add(gap_table(stats, kGapsShown));
   return text + explanations(groups, terminal);
+}
+
+std::string trace_text(const TracePair& pair, size_t rows, const Terminal& terminal) {
+  std::string text;
+  for (size_t i = 0; i < pair.traces.size(); ++i) {
+    const TraceStats& stats = pair.traces[i];
+    text += heading(wg::format("{}: {}", i + 1, trace_title(stats)), terminal) +
+            to_terminal(device_table(stats), terminal, "  ");
+    text += explanations(std::span(stats.kernels).first(std::min<size_t>(1, stats.kernels.size())), terminal) + "\n";
+  }
+  return text + to_terminal(pair_table(pair, rows), terminal) + "\n" + paragraph(pair.verdict, terminal, "");
 }
 
 }  // namespace wg::report

@@ -1,19 +1,73 @@
 #include "trace/read_trace.hpp"
 
 #include "base/format.hpp"
-#include "base/input.hpp"
+#include "base/parallel.hpp"
+#include "base/process.hpp"
+#include "trace/autotuning.hpp"
+#include "trace/formats.hpp"
+#include "trace/kineto_reader.hpp"
+#include "trace/merge.hpp"
+#include "trace/nsys_reader.hpp"
+#include "trace/recording_reader.hpp"
 #include "trace/xspace_reader.hpp"
 
 namespace wg::trace {
+namespace {
 
-Timeline read_trace(const Path& path) {
+Timeline read_report(const Path& path, Input& input, const ReadOptions& options) {
+  if (!options.export_report) throw unexported_report(path, "its format is closed");
+  const TemporaryFolder folder;
+  Path report = path;
+  if (!input.plain_file_size()) write_input(input, report = folder.path() / "report.nsys-rep");
+  const Path database = folder.path() / "report.sqlite";
+  options.export_report(report, database);
+  Input exported(database);
+  return read_nsys(database, exported, options.all_ranges);
+}
+
+Timeline read_content(const Path& path, Input& input, const ReadOptions& options) {
+  const std::optional<Format> format = format_of(input);
+  if (format == Format::kXSpace) return read_xspace(input);
+  if (format == Format::kKineto) return read_kineto(input);
+  if (format == Format::kNsysExport) return read_nsys(path, input, options.all_ranges);
+  if (format == Format::kNsysReport) return read_report(path, input, options);
+  if (format == Format::kRecording && is_file(path)) return read_recording({path});
+  throw Error(
+      wg::format("{} is {}", input.name(), input.peek(1).empty() ? "empty" : "not a trace"),
+      "Give an XSpace (*.xplane.pb), an export of Nsight Systems (*.sqlite) or PyTorch's JSON, or record one with "
+      "'warpgauge trace -- CMD'.");
+}
+
+Timeline read_file(const Path& path, const ReadOptions& options) {
   Input input(path);
-  if (!looks_like_xspace(input.peek(4096))) {
-    throw Error(wg::format("{} is not a trace", input.name()), "Give an XSpace (*.xplane.pb).");
-  }
-  Timeline timeline = read_xspace(input);
+  Timeline timeline = read_content(path, input, options);
   timeline.files = {input.name()};
   return timeline;
+}
+
+Timeline read_folder(const Path& folder, const ReadOptions& options) {
+  const FoundTraces found = find_traces(folder);
+  std::vector<Timeline> parts(found.format == Format::kRecording ? 1 : found.files.size());
+  parallel_for(parts.size(), [&](size_t i) {
+    parts[i] = found.format == Format::kRecording ? read_recording(found.files) : read_file(found.files[i], options);
+  });
+  Timeline timeline = merge_timelines(std::move(parts));
+  for (const std::string& note : found.notes) timeline.warn(note);
+  return timeline;
+}
+
+}  // namespace
+
+Timeline read_trace(const Path& path, const ReadOptions& options) {
+  Timeline timeline = is_folder(path) ? read_folder(path, options) : read_file(path, options);
+  mark_autotuning(timeline);
+  return timeline;
+}
+
+Error unexported_report(const Path& report, std::string_view reason) {
+  return Error(wg::format("{} is a report of Nsight Systems, and {}", report.string(), reason),
+               wg::format("Run '{}' where Nsight Systems is installed, and give the .sqlite file.",
+                          shell_quote({"nsys", "export", "--type", "sqlite", report.string()})));
 }
 
 }  // namespace wg::trace

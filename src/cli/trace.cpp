@@ -1,0 +1,80 @@
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "base/terminal.hpp"
+#include "cli/command.hpp"
+#include "cli/trace_output.hpp"
+#include "supervise/recorder.hpp"
+#include "supervise/supervised.hpp"
+#include "trace/xspace_writer.hpp"
+
+namespace wg::cli {
+namespace {
+
+// XProf looks only in plugins/profile/RUN. The link is a convenience, which some file systems cannot make.
+void link_for_xprof(const Path& folder) {
+  const Path run = folder / "plugins/profile/trace";
+  std::error_code ignored;
+  std::filesystem::create_directories(run, ignored);
+  std::filesystem::create_symlink("../../../xspace.pb", run / "warpgauge.xplane.pb", ignored);
+}
+
+supervise::RecordOptions record_options(const Arguments& arguments) {
+  const supervise::RecordOptions options{arguments.duration_ns("delay").value_or(0), arguments.duration_ns("duration"),
+                                         !arguments.enabled("no-nvtx")};
+  if (options.duration_ns == 0)
+    throw Error("--duration must be more than zero", "Leave it out to record until the command ends.");
+  return options;
+}
+
+int run_trace(const Arguments& arguments) {
+  if (arguments.child_command.empty())
+    throw Error("trace needs a command to record", "Usage: warpgauge trace [options] -- CMD");
+  const TraceOutput output(arguments);
+  const Path folder = *arguments.text("out");
+  supervise::Recorder recorder(folder, record_options(arguments));
+  supervise::Supervision supervision{.launch = {.arguments = arguments.child_command},
+                                     .output_to_standard_error = output.is_for_programs()};
+  recorder.attach(supervision.launch);
+  const supervise::Outcome outcome = supervise::run_supervised(supervision);
+
+  // Until the XSpace is safe, the recorder's own files are all there is.
+  recorder.keep_files(true);
+  Timeline timeline = recorder.finish();
+  const Path xspace = folder / "xspace.pb";
+  trace::write_xspace(timeline, xspace);
+  recorder.keep_files(false);
+  link_for_xprof(folder);
+  timeline.files = {xspace.string()};
+
+  if (!output.is_for_programs()) print("\n");
+  output.show(timeline);
+  if (!outcome.status.ok()) print_note(wg::format("The command {}.", outcome.status.describe()));
+  print_note(wg::format("Wrote {}", xspace.string()));
+  return outcome.status.shell_code();
+}
+
+}  // namespace
+
+Command trace_command() {
+  return {
+      .name = "trace",
+      .summary = "Record any CUDA program, then show its statistics",
+      .operands = "-- CMD",
+      .runs_child = true,
+      .options = with_trace_options(
+          {{.name = "out", .value_name = "DIR", .help = "Where xspace.pb goes", .default_value = "warpgauge-trace"},
+           {.name = "delay", .value_name = "TIME", .help = "Start recording this long after the command starts"},
+           {.name = "duration", .value_name = "TIME", .help = "Stop recording after this long; the command runs on"},
+           {.name = "no-nvtx", .help = "Leave out NVTX ranges, which some programs are slow to produce"}}),
+      .details = R"(
+The command and its children run unmodified. It keeps the terminal, and its exit status becomes ours.
+With --json its output goes to standard error. It cannot use a profiler of its own meanwhile.
+
+Examples:
+  warpgauge trace -- python train.py
+  warpgauge trace --delay 30s --duration 5s --html report.html -- ./server
+)",
+      .run = run_trace};
+}
+
+}  // namespace wg::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <dlfcn.h>
+
+namespace wg::injected {
+
+// Calls a C function that returns a status. One that the library lacks gives -1.
+template <typename... Args>
+int call(void* library, const char* name, Args... args) {
+  const auto function = library != nullptr ? reinterpret_cast<int (*)(Args...)>(dlsym(library, name)) : nullptr;
+  return function != nullptr ? function(args...) : -1;
+}
+
+}  // namespace wg::injected

@@ -1,0 +1,220 @@
+#include "trace/nsys_reader.hpp"
+
+#include <set>
+#include <unordered_map>
+
+#include "base/format.hpp"
+#include "base/sqlite.hpp"
+#include "base/text.hpp"
+#include "trace/copy_names.hpp"
+#include "trace/launch_context.hpp"
+
+namespace wg::trace {
+namespace {
+
+constexpr std::string_view kKernels = "CUPTI_ACTIVITY_KIND_KERNEL";
+constexpr std::string_view kCalls = "CUPTI_ACTIVITY_KIND_RUNTIME";
+constexpr std::string_view kRanges = "NVTX_EVENTS";
+// Of ranges and calls together.
+constexpr int64_t kFewHostRows = 100'000;
+
+uint32_t process_in(int64_t global_id) { return global_id >> 24 & 0xffffff; }
+uint32_t thread_in(int64_t global_id) { return global_id & 0xffffff; }
+
+// Only the tables and strings that we need are touched: an export also holds the program's environment and output.
+class NsysReader {
+ public:
+  NsysReader(const Path& path, std::string name)
+      : database_(path, sqlite::Database::Open::kReadOnly), name_(std::move(name)) {
+    for (auto row = database_.prepare("SELECT name FROM sqlite_master WHERE type = 'table'"); row.next();)
+      tables_.insert(row.text(0));
+  }
+
+  Timeline read(bool all_ranges) {
+    if (!has("StringIds") && !has(kKernels) && !has("CUPTI_ACTIVITY_KIND_MEMCPY")) {
+      throw Error(wg::format("{} is a SQLite database, but not an export of Nsight Systems", name_),
+                  "Make one with 'nsys export --type sqlite REPORT.nsys-rep'.");
+    }
+    if (has("StringIds")) string_lookup_ = database_.prepare("SELECT value FROM StringIds WHERE id = ?");
+    if (has(kRanges) && has(kCalls) && (all_ranges || rows_in(kRanges) + rows_in(kCalls) <= kFewHostRows)) {
+      read_ranges();
+    } else if (has(kRanges) && has(kCalls)) {
+      timeline_.skipped_ranges = true;
+    }
+    read_kernels();
+    read_transfers();
+    read_devices();
+    for (auto row = select("TARGET_INFO_SESSION_START_TIME", {}, {"utcEpochNs"}); row.next();) {
+      if (is_valid_interval(row.integer(0), 0)) timeline_.origin_epoch_ns = row.integer(0);
+    }
+    timeline_.finish();
+    if (timeline_.devices.empty())
+      timeline_.warn(wg::format("{} has no CUDA work. Profile with 'nsys profile --trace=cuda'.", name_));
+    return std::move(timeline_);
+  }
+
+ private:
+  using Columns = std::vector<std::string_view>;
+
+  bool has(std::string_view table) const { return tables_.contains(table); }
+
+  int64_t rows_in(std::string_view table) {
+    auto row = database_.prepare(wg::format("SELECT max(rowid) FROM {}", table));
+    return row.next() ? row.integer(0) : 0;
+  }
+
+  // Columns come and go between versions, and a table without rows is not created. What is optional and missing is
+  // NULL.
+  sqlite::Statement select(std::string_view table, const Columns& required, const Columns& optional) {
+    if (!has(table)) return database_.prepare("SELECT 0 WHERE 0");
+    std::set<std::string, std::less<>> present;
+    for (auto row = database_.prepare(wg::format("PRAGMA table_info({})", table)); row.next();)
+      present.insert(row.text(1));
+    std::vector<std::string> terms;
+    for (const std::string_view column : required) {
+      if (!present.contains(column)) {
+        throw Error(wg::format("{}: the table {} has no column {}", name_, table, column),
+                    "Export it again with 'nsys export --type sqlite'.");
+      }
+      terms.push_back(wg::format("[{}]", column));
+    }
+    for (const std::string_view column : optional)
+      terms.push_back(present.contains(column) ? wg::format("[{}]", column) : "NULL");
+    return database_.prepare(wg::format("SELECT {} FROM {}", join(terms, ", "), table));
+  }
+
+  // The columns that every kind of work starts with, then `more`.
+  enum WorkColumn { kStart, kEnd, kDevice, kStream, kProcess, kCorrelation, kOwn };
+  sqlite::Statement select_work(std::string_view table, const Columns& more) {
+    Columns optional = {"streamId", "globalPid", timeline_.ranges.empty() ? "" : "correlationId"};
+    optional.insert(optional.end(), more.begin(), more.end());
+    return select(table, {"start", "end", "deviceId"}, optional);
+  }
+
+  StringId string_numbered(int64_t id) {
+    const auto [entry, is_new] = strings_.try_emplace(id);
+    if (is_new && string_lookup_ && string_lookup_->with(id).next())
+      entry->second = timeline_.strings.add(string_lookup_->bytes(0));
+    return entry->second;
+  }
+
+  void add_work(const sqlite::Statement& row, Operation operation) {
+    const int64_t start_ns = row.integer(kStart);
+    int64_t duration_ns = 0;
+    const bool is_untimed = start_ns == 0 && (row.is_null(kStart) || row.is_null(kEnd));
+    if (is_untimed || __builtin_sub_overflow(row.integer(kEnd), start_ns, &duration_ns) ||
+        !is_valid_interval(start_ns, duration_ns)) {
+      ++timeline_.dropped_records;
+      return;
+    }
+    operation.stream = static_cast<uint32_t>(row.integer(kStream));
+    operation.process = process_in(row.integer(kProcess));
+    const uint32_t site = timeline_.ranges.empty()
+                              ? 0
+                              : launches_.site_of(operation.process, static_cast<uint32_t>(row.integer(kCorrelation)));
+    timeline_.device(row.integer(kDevice))
+        .activities.push_back({start_ns, duration_ns, timeline_.operations.add(operation), site});
+  }
+
+  void read_kernels() {
+    enum { kName = kOwn, kRegisters, kGrid, kBlock = kGrid + 3, kStaticShared = kBlock + 3, kDynamicShared };
+    auto row = select_work(kKernels, {"demangledName", "registersPerThread", "gridX", "gridY", "gridZ", "blockX",
+                                      "blockY", "blockZ", "staticSharedMemory", "dynamicSharedMemory"});
+    const auto size = [&](int column) { return static_cast<uint32_t>(row.integer(column)); };
+    while (row.next()) {
+      const auto registers = static_cast<int32_t>(size(kRegisters));
+      const uint32_t dynamic_bytes = size(kDynamicShared);
+      add_work(row, {.name = string_numbered(row.integer(kName)),
+                     .grid = {size(kGrid), size(kGrid + 1), size(kGrid + 2)},
+                     .block = {size(kBlock), size(kBlock + 1), size(kBlock + 2)},
+                     .registers = registers > 0 ? registers : -1,
+                     .shared_memory_bytes = static_cast<int32_t>(size(kStaticShared) + dynamic_bytes),
+                     .dynamic_shared_memory_bytes = static_cast<int32_t>(dynamic_bytes)});
+    }
+  }
+
+  void read_transfers() {
+    for (auto row = select_work("CUPTI_ACTIVITY_KIND_MEMCPY", {"bytes", "copyKind"}); row.next();) {
+      add_work(row,
+               {row.integer(kOwn), ActivityKind::kMemcpy, timeline_.strings.add(copy_name(row.integer(kOwn + 1)))});
+    }
+    for (auto row = select_work("CUPTI_ACTIVITY_KIND_MEMSET", {"bytes"}); row.next();) {
+      add_work(row, {row.integer(kOwn), ActivityKind::kMemset, timeline_.strings.add("Memset")});
+    }
+    for (auto row = select_work("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", {"graphId"}); row.next();) {
+      add_work(row, {-1, ActivityKind::kGraph, timeline_.strings.add(wg::format("CudaGraph:{}", row.integer(kOwn)))});
+    }
+  }
+
+  void read_ranges() {
+    constexpr int64_t kPushed = 59;
+    constexpr int64_t kStarted = 60;
+    PodVector<HostRange> unclosed;
+    int64_t last_ns = 0;
+    for (auto row = select(kRanges, {"start"}, {"end", "eventType", "globalTid", "text", "textId"}); row.next();) {
+      const int64_t type = row.integer(2);
+      const int64_t start_ns = row.integer(0);
+      const int64_t end_ns = row.is_null(1) ? start_ns : row.integer(1);
+      if ((type != kPushed && type != kStarted) || !is_valid_interval(start_ns, 0) || !is_valid_interval(end_ns, 0) ||
+          !is_valid_interval(start_ns, end_ns - start_ns)) {
+        continue;
+      }
+      const std::string_view text = row.is_null(5) ? row.bytes(4) : timeline_.strings[string_numbered(row.integer(5))];
+      const int64_t thread = row.integer(3);
+      (row.is_null(1) ? unclosed : timeline_.ranges)
+          .push_back({start_ns, end_ns - start_ns, timeline_.strings.add(without_counters(text)), process_in(thread),
+                      type == kPushed ? thread_in(thread) : 0});
+      last_ns = std::max(last_ns, end_ns);
+    }
+    if (timeline_.ranges.empty() && unclosed.empty()) return;
+    for (auto row = select(kCalls, {"start"}, {"globalTid", "correlationId"}); row.next();) {
+      if (!is_valid_interval(row.integer(0), 0)) continue;
+      launches_.add({row.integer(0), process_in(row.integer(1)), static_cast<uint32_t>(row.integer(2)),
+                     thread_in(row.integer(1))});
+      last_ns = std::max(last_ns, row.integer(0));
+    }
+    for (HostRange range : unclosed) {
+      range.duration_ns = last_ns - range.start_ns;
+      timeline_.ranges.push_back(range);
+    }
+    launches_.resolve(timeline_);
+  }
+
+  void read_devices() {
+    auto row = select(
+        "TARGET_INFO_GPU", {},
+        {"id", "name", "smCount", "clockRate", "totalMemory", "memoryBandwidth", "computeMajor", "computeMinor"});
+    while (row.next()) {
+      timeline_.device(row.integer(0)).properties = {row.text(1),    row.integer(2), row.integer(3) / 1000,
+                                                     row.integer(4), row.integer(5), row.integer(6),
+                                                     row.integer(7)};
+    }
+  }
+
+  sqlite::Database database_;
+  std::string name_;
+  std::set<std::string, std::less<>> tables_;
+  std::optional<sqlite::Statement> string_lookup_;
+  std::unordered_map<int64_t, StringId> strings_;
+  LaunchContext launches_;
+  Timeline timeline_{.format = "nsys"};
+};
+
+}  // namespace
+
+bool looks_like_sqlite(std::string_view start) { return start.starts_with("SQLite format 3"); }
+
+Timeline read_nsys(const Path& path, Input& input, bool all_ranges) {
+  if (input.plain_file_size()) return NsysReader(path, input.name()).read(all_ranges);
+  // SQLite needs a file that it can seek in.
+  const TemporaryFolder folder;
+  const Path copy = folder.path() / "export.sqlite";
+  write_input(input, copy);
+  try {
+    return NsysReader(copy, input.name()).read(all_ranges);
+  } catch (const Error& error) {
+    throw Error(replace_all(error.what(), copy.string(), input.name()), error.remedy());
+  }
+}
+
+}  // namespace wg::trace

@@ -1,0 +1,221 @@
+#include "analysis/spread.hpp"
+
+#include <gtest/gtest.h>
+
+#include <functional>
+
+#include "base/random.hpp"
+#include "trace/summary.hpp"
+
+namespace wg::analysis {
+namespace {
+
+constexpr double kTypicalNs = 100'000;
+
+struct NoiseModel {
+  const char* name;
+  double correlation = 0;
+  bool heavy_tailed = false;
+  int64_t step_ns = 1;
+  // Of a typical launch.
+  double size = 0.02;
+  bool one_sided = false;
+};
+
+constexpr NoiseModel kNoises[] = {
+    {"normal"},
+    {"heavy-tailed", 0, true},
+    {"outliers", 0, true, 1, 0.02, true},
+    {"correlated", 0.8},
+    {"strongly correlated", 0.95},
+    {"quantised", 0, false, 1000, 0.004},
+    {"quantised and correlated", 0.9, false, 1000, 0.005},
+    {"all three", 0.8, true, 1000},
+};
+
+class NoiseSource {
+ public:
+  NoiseSource(const NoiseModel& model, uint64_t seed) : model_(model), random_(seed) {
+    for (int i = 0; i < 100; ++i) next();
+  }
+
+  double next() {
+    double shock = random_.normal();
+    // Student's t with three degrees of freedom.
+    if (model_.heavy_tailed) shock /= std::hypot(random_.normal(), random_.normal(), random_.normal());
+    if (model_.one_sided) shock = std::abs(shock);
+    level_ = model_.correlation * level_ + std::sqrt(1 - model_.correlation * model_.correlation) * shock;
+    return model_.size * level_;
+  }
+
+ private:
+  NoiseModel model_;
+  Random random_;
+  double level_ = 0;
+};
+
+// What a test decides for each launch.
+struct Plan {
+  double factor = 1;
+  uint32_t grid = 128;
+  int device = 0;
+  const char* op = "";
+  const char* predecessor = nullptr;
+  bool overlapped = false;
+  uint32_t clock_mhz = 0;
+  int64_t idle_ns = 2000;
+};
+using Planner = std::function<Plan(int launch, Random&)>;
+
+Spread spread_of(const Planner& planner, const NoiseModel& model, uint64_t seed, int launches) {
+  Timeline timeline;
+  NoiseSource noise(model, seed);
+  Random random(~seed);
+  int64_t now = 0;
+  for (int i = 0; i < launches; ++i) {
+    const Plan plan = planner(i, random);
+    DeviceTimeline& device = timeline.device(plan.device);
+    const auto add = [&](const char* name, uint32_t stream, uint32_t grid, int64_t duration, uint32_t site) {
+      device.activities.push_back(
+          {now, duration,
+           timeline.operations.add(
+               {.name = timeline.strings.add(name), .stream = stream, .grid = {grid, 1, 1}, .block = {256, 1, 1}}),
+           site});
+    };
+    now += plan.idle_ns;
+    if (plan.predecessor != nullptr) {
+      add(plan.predecessor, 7, 1, 1000, 0);
+      now += 1000;
+    }
+    const int64_t duration =
+        model.step_ns * std::llround(std::max(0.1, plan.factor + noise.next()) * kTypicalNs / model.step_ns);
+    add("gemm", 7, plan.grid, duration, timeline.sites.add({.op = timeline.strings.add(plan.op)}));
+    if (plan.overlapped) add("other", 9, 1, duration - 1000, 0);
+    if (plan.clock_mhz != 0) device.clocks.push_back({now + duration - 1, plan.clock_mhz, 0, 4});
+    now += duration;
+  }
+  timeline.finish();
+  TraceStats stats = trace::summarize(timeline);
+  explain_spreads(timeline, {}, 1, stats);
+  return stats.kernels.at(0).spread.value();
+}
+
+bool has_cause(const Spread& spread) {
+  return spread.cause != SpreadCause::kNone && spread.cause != SpreadCause::kUnknown;
+}
+
+struct Planted {
+  const char* name;
+  SpreadCause cause;
+  Planner planner;
+};
+
+const Planted kPlanted[] = {
+    {"two shapes", SpreadCause::kShape, [](int, Random& r) { return r.below(2) != 0 ? Plan{1.3, 256} : Plan{}; }},
+    {"one launch of another shape", SpreadCause::kShape, [](int i, Random&) { return i == 0 ? Plan{5, 999} : Plan{}; }},
+    {"every shape differs", SpreadCause::kShape,
+     [](int i, Random&) { return Plan{1 + i * 37 % 200 / 200.0, 200U + i * 37 % 200}; }},
+    {"two devices", SpreadCause::kDevice,
+     [](int i, Random&) { return Plan{.factor = 1 + 0.2 * (i % 2), .device = i % 2}; }},
+    {"two ops", SpreadCause::kCallSite,
+     [](int, Random& r) { return r.below(3) == 0 ? Plan{.factor = 1.3, .op = "a"} : Plan{.op = "b"}; }},
+    {"two predecessors", SpreadCause::kCallSite,
+     [](int, Random& r) {
+       return r.below(2) == 0 ? Plan{.factor = 1.3, .predecessor = "a"} : Plan{.predecessor = "b"};
+     }},
+    {"every fifth", SpreadCause::kCallSite, [](int i, Random&) { return Plan{i % 5 == 3 ? 1.3 : 1}; }},
+    {"first launch", SpreadCause::kWarmup, [](int i, Random&) { return Plan{i == 0 ? 3.0 : 1}; }},
+    {"ten warm-ups", SpreadCause::kWarmup, [](int i, Random&) { return Plan{i < 10 ? 1.4 : 1}; }},
+    {"fading warm-up", SpreadCause::kWarmup, [](int i, Random&) { return Plan{1 + std::exp(-i / 3.0)}; }},
+    {"after rests", SpreadCause::kWarmup,
+     [](int, Random& r) { return r.below(10) == 0 ? Plan{.factor = 1.4, .idle_ns = 50'000'000} : Plan{}; }},
+    {"step up", SpreadCause::kStep, [](int i, Random&) { return Plan{i < 120 ? 1 : 1.2}; }},
+    {"step down", SpreadCause::kStep, [](int i, Random&) { return Plan{i < 80 ? 1.2 : 1}; }},
+    {"slow spell", SpreadCause::kStep, [](int i, Random&) { return Plan{i > 70 && i < 130 ? 1.3 : 1}; }},
+    {"drift", SpreadCause::kDrift, [](int i, Random&) { return Plan{1 + 0.3 * i / 200}; }},
+    {"settling", SpreadCause::kDrift, [](int i, Random&) { return Plan{1.4 - 0.4 * std::exp(-i / 50.0)}; }},
+    {"throttling", SpreadCause::kClock,
+     [](int i, Random&) { return i < 90 ? Plan{.clock_mhz = 1980} : Plan{.factor = 1.2, .clock_mhz = 1650}; }},
+    {"a step at a steady clock", SpreadCause::kStep,
+     [](int i, Random&) { return Plan{.factor = i < 90 ? 1 : 1.2, .clock_mhz = 1980}; }},
+    {"overlap", SpreadCause::kOverlap,
+     [](int, Random& r) { return r.below(3) == 0 ? Plan{.factor = 1.3, .overlapped = true} : Plan{}; }},
+    {"overlap at one place", SpreadCause::kOverlap,
+     [](int i, Random&) { return i % 4 == 1 ? Plan{.factor = 1.3, .overlapped = true} : Plan{}; }},
+};
+
+TEST(Spread, EachPlantedCauseIsNamed) {
+  constexpr int kSeeds = 10;
+  for (const Planted& planted : kPlanted) {
+    for (const NoiseModel& model :
+         {NoiseModel{"none", 0, false, 1, 0}, kNoises[0], kNoises[1], kNoises[3], kNoises[7]}) {
+      int named = 0;
+      std::string other;
+      for (int seed = 0; seed < kSeeds; ++seed) {
+        const Spread spread = spread_of(planted.planner, model, seed, 200);
+        named += spread.cause == planted.cause ? 1 : 0;
+        if (spread.cause != planted.cause) other = spread.sentence;
+      }
+      EXPECT_GE(named, model.heavy_tailed ? kSeeds - 1 : kSeeds)
+          << planted.name << ", noise " << model.name << ": " << other;
+    }
+  }
+}
+
+// Shapes, ops, overlap and the clock all vary here, but none bears on the time.
+Plan irrelevant(int i, Random& random) {
+  return {.grid = 128U << random.below(2),
+          .op = random.below(2) != 0 ? "a" : "b",
+          .overlapped = random.below(4) == 0,
+          .clock_mhz = 1980U - 15 * (i / 40 % 3)};
+}
+
+TEST(Spread, NoiseAloneRarelyGetsACause) {
+  constexpr int kSeeds = 200;
+  const std::pair<Planner, int> cases[] = {{[](int, Random&) { return Plan{}; }, 30},
+                                           {[](int, Random&) { return Plan{}; }, 200},
+                                           {[](int, Random&) { return Plan{}; }, 1500},
+                                           {irrelevant, 210}};
+  for (const NoiseModel& model : kNoises) {
+    for (const auto& [planner, launches] : cases) {
+      int with_cause = 0;
+      std::string example;
+      for (int seed = 0; seed < kSeeds; ++seed) {
+        const Spread spread = spread_of(planner, model, seed, launches);
+        with_cause += has_cause(spread) ? 1 : 0;
+        if (has_cause(spread)) example = spread.sentence;
+      }
+      RecordProperty(std::string(model.name) + ", " + std::to_string(launches) + " launches", with_cause);
+      EXPECT_LE(with_cause, kSeeds / 20) << model.name << ", " << launches << " launches: " << example;
+    }
+  }
+}
+
+TEST(Spread, SplitsTheVarianceOfTwoCauses) {
+  // Independent effects of +-0.2 and +-0.1 over noise of 0.02: variances of 0.04, 0.01 and 0.0004, about a mean of 1.
+  const Planner planner = [](int i, Random&) {
+    return Plan{1 + (i % 2 == 0 ? 0.2 : -0.2) + (i < 1000 ? -0.1 : 0.1), 128U << (i % 2)};
+  };
+  const Spread spread = spread_of(planner, kNoises[0], 1, 2000);
+  ASSERT_EQ(spread.shares.size(), 2);
+  EXPECT_EQ(spread.shares[0].cause, SpreadCause::kShape);
+  EXPECT_NEAR(spread.shares[0].share, 0.04 / 0.0504, 0.01);
+  EXPECT_EQ(spread.shares[1].cause, SpreadCause::kStep);
+  EXPECT_NEAR(spread.shares[1].share, 0.01 / 0.0504, 0.01);
+  EXPECT_NEAR(spread.unexplained_share, 0.0004 / 0.0504, 0.002);
+  EXPECT_NEAR(*spread.relative_without_cause, std::sqrt(0.0104), 0.003);
+}
+
+TEST(Spread, WithoutWarmupItIsThatOfTheOtherLaunches) {
+  const Spread spread = spread_of([](int i, Random&) { return Plan{i == 0 ? 100.0 : 1}; }, kNoises[0], 1, 400);
+  EXPECT_NEAR(*spread.relative_without_cause, 0.02, 0.002);
+}
+
+TEST(Spread, SaysWhenTheTraceCannotTell) {
+  const Spread spread = spread_of([](int, Random&) { return Plan{}; }, {"wide", 0, false, 1, 0.1}, 1, 200);
+  EXPECT_EQ(spread.cause, SpreadCause::kUnknown);
+  EXPECT_NE(spread.advice.value().find("warpgauge trace -- CMD"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace wg::analysis
