@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "base/pages.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -110,7 +111,8 @@ std::string Input::read_all(size_t limit) {
   size_t total = 0;
   for (bool more = true; more;) {
     const bool whole_file = blocks.empty() && plain_file_size_;
-    std::string& block = blocks.emplace_back(whole_file ? *plain_file_size_ + 1 : kBlockBytes, '\0');
+    std::string& block = blocks.emplace_back();
+    resize_at_once(block, whole_file ? *plain_file_size_ + 1 : kBlockBytes);
     size_t filled = 0;
     for (size_t count = 0; more && filled < block.size(); filled += count) {
       count = read(block.data() + filled, block.size() - filled);

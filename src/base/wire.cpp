@@ -44,6 +44,10 @@ size_t Writer::open_nested(uint32_t number) {
 }
 
 Writer& Writer::close_nested(size_t start) {
+  if (data_.size() - start < 0x80) {
+    data_[start - 1] = static_cast<char>(data_.size() - start);
+    return *this;
+  }
   std::string length;
   append_varint(length, data_.size() - start);
   data_.replace(start - 1, 1, length);

@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "hlo/module_file.hpp"
 #include "hlo/program.hpp"
+#include "hlo/text/printer.hpp"
 
 namespace wg::cli {
 namespace {
@@ -10,9 +11,12 @@ namespace {
 int run_convert(const Arguments& arguments) {
   const hlo::ModuleFile file = hlo::read_module_file(arguments.operands[0]);
   if (file.modules.empty()) throw Error(wg::format("{} is StableHLO", file.name), "Give HLO text or a proto.");
+  const Path output = arguments.operands[1];
+  const std::string form = arguments.text("to").value_or(output.extension() == ".pb" ? "proto" : "text");
   const hlo::Program program = hlo::program_of(hlo::choose_module(file, arguments.text("module")));
   for (const std::string& note : program.notes) print_warning(note);
-  write_file(arguments.operands[1], program.code);
+  const std::string bytes = form == "proto" ? program.code : hlo::print_module(*program.module);
+  output == "-" ? print(bytes) : write_file(output, bytes);
   return kExitOk;
 }
 
@@ -21,11 +25,12 @@ int run_convert(const Arguments& arguments) {
 Command convert_command() {
   return {
       .name = "convert",
-      .summary = "Write an HLO module as the binary proto that run compiles",
+      .summary = "Write an HLO module as text, or as the binary proto that run compiles",
       .operands = "FILE OUTPUT",
       .min_operands = 2,
       .max_operands = 2,
-      .options = {{"module", "NAME", "One of several modules in the file, by name or by number from 1"}},
+      .options = {{"to", "FORM", "Without it, proto if OUTPUT ends in .pb and else text", "", {"text", "proto"}},
+                  {"module", "NAME", "One of several modules in the file, by name or by number from 1"}},
       .run = run_convert,
   };
 }

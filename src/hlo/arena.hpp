@@ -2,10 +2,10 @@
 
 #include <cstring>
 #include <memory>
-#include <memory_resource>
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace wg::hlo {
@@ -34,11 +34,20 @@ class Arena {
  private:
   template <typename T>
   T* allocate(size_t count) {
-    static_assert(std::is_trivially_destructible_v<T>);
-    return std::pmr::polymorphic_allocator<T>(&memory_).allocate(count);
+    static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= kAlignment);
+    const size_t size = (count * sizeof(T) + kAlignment - 1) / kAlignment * kAlignment;
+    if (size > room_) add_block(size);
+    room_ -= size;
+    return reinterpret_cast<T*>(std::exchange(next_, next_ + size));
   }
 
-  std::pmr::monotonic_buffer_resource memory_{size_t{1} << 14};
+  void add_block(size_t least_size);
+
+  static constexpr size_t kAlignment = 8;
+  std::vector<std::unique_ptr<char, void (*)(void*)>> blocks_;
+  size_t total_size_ = 0;
+  char* next_ = nullptr;
+  size_t room_ = 0;
 };
 
 }  // namespace wg::hlo

@@ -69,6 +69,7 @@ constexpr Attribute kCommonAttributes[] = {
     {"parameter_replication", kBools, {61, 1}},
     {"statistics", kStatistics, 82},
     {"origin", kOrigin, 88},
+    old({"outer_dimension_partitions", kIgnored}),
 };
 
 constexpr Attribute kModuleAttributes[] = {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace wg::hlo {
 namespace {
@@ -149,7 +150,33 @@ int64_t devices_in(Fields sharding, int depth = 0) {
   return count;
 }
 
+// A gather or scatter over all devices shows their number in its shapes.
+int64_t implied_group(const Instruction& collective) {
+  const double input = collective.operand_shape(0).elements;
+  const double output = collective.shape->first().elements;
+  if (input == 0 || output == 0) return 0;
+  const double size = collective.opcode == Opcode::kAllGather       ? output / input
+                      : collective.opcode == Opcode::kReduceScatter ? input / output
+                                                                    : 0;
+  return static_cast<int64_t>(std::min<double>(size, kMaxDevices));
+}
+
 }  // namespace
+
+int64_t largest_shardy_mesh(std::string_view text) {
+  constexpr std::string_view kMesh = "sdy.mesh";
+  int64_t largest = 1;
+  for (size_t at = text.find(kMesh); at != std::string_view::npos; at = text.find(kMesh, at + 1)) {
+    const std::string_view line = text.substr(at, text.find_first_of("]\n", at) - at);
+    if (!contains(line, "<[")) continue;
+    Integers sizes;
+    for (const std::string_view axis : split(line.substr(line.find("<[")), ',')) {
+      sizes.push_back(parse_integer(trim(axis.substr(axis.rfind('=') + 1))).value_or(1));
+    }
+    largest = std::max(largest, device_count(sizes));
+  }
+  return largest;
+}
 
 int64_t device_count(std::span<const int64_t> sizes) {
   int64_t count = 1;
@@ -289,9 +316,13 @@ DeviceCounts devices_needed(const Module& module) {
       int64_t& count = mode == GroupMode::kGlobalIds    ? global_ids
                        : mode == GroupMode::kPartitions ? counts.partitions
                                                         : counts.replicas;
-      count = std::max(count, group_extent(instruction->fields).devices);
+      const int64_t listed = group_extent(instruction->fields).devices;
+      count = std::max(
+          count, listed > 0 || mode == GroupMode::kReplicasWithAllPartitions ? listed : implied_group(*instruction));
     }
   }
+  counts.partitions =
+      std::max(counts.partitions, largest_shardy_mesh(module.fields.text(module_field::kFrontendAttributes)));
   counts.partitions = std::max(counts.partitions, (global_ids + counts.replicas - 1) / counts.replicas);
   return counts;
 }

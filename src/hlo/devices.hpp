@@ -53,6 +53,9 @@ std::vector<Shard> shards_of(Fields sharding, std::span<const int64_t> dims, int
 // One sharding for each of `count` leaves.
 std::vector<Fields> leaf_shardings(Fields sharding, size_t count);
 
+// The devices in the largest of Shardy's meshes that `text` declares, as in `#sdy.mesh<["x"=2, "y"=4]>`; at least 1.
+int64_t largest_shardy_mesh(std::string_view text);
+
 // The fewest partitions and replicas that the module's shardings and collectives can run on.
 struct DeviceCounts {
   int64_t replicas = 1;

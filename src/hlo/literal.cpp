@@ -41,6 +41,8 @@ std::string float_text(ElementType type, uint64_t bits) {
   const double value = decode_element(type, bits);
   if (!std::isfinite(value))
     return wg::format("{}{}", std::signbit(value) ? "-" : "", std::isnan(value) ? "nan" : "inf");
+  // XLA would read "-0" back without its sign.
+  if (value == 0 && std::signbit(value)) return "-0.0";
   const int first = type == kF64 ? 15 : type == kF32 ? 6 : 4;
   for (int digits = first;; ++digits) {
     std::string text = wg::format("{:.{}g}", value, digits);
@@ -83,13 +85,11 @@ void append_values(std::string& text, ElementType type, std::span<const int64_t>
 }  // namespace
 
 void write_literal_shape(wire::Writer& out, const Shape& shape) {
-  Shape unpacked = shape;
-  std::string layout;
-  shape.layout.for_each_encoded([&](const wire::Reader& field, std::string_view encoded) {
-    if (field.number() != layout_field::kElementBits) layout += encoded;
+  out.message(kLiteralShape, [&] {
+    if (!shape.layout.has(layout_field::kElementBits)) return write_shape(out, shape);
+    Arena arena;
+    write_shape(out, *unpacked(arena, shape));
   });
-  unpacked.layout = Fields(layout);
-  out.message(kLiteralShape, [&] { write_shape(out, unpacked); });
 }
 
 void write_array_literal(wire::Writer& out, const Shape& shape, std::span<const uint64_t> values) {

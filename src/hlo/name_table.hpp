@@ -8,6 +8,18 @@
 
 namespace wg::hlo {
 
+// As `a == b`, without a call to memcmp, which costs more than comparing a name does.
+inline bool same_text(std::string_view a, std::string_view b) {
+  if (a.size() != b.size()) return false;
+  const auto same_at = [&](size_t offset, size_t width) { return std::memcmp(&a[offset], &b[offset], width) == 0; };
+  if (a.size() < 4) return a.empty() || (a[0] == b[0] && a[a.size() / 2] == b[a.size() / 2] && a.back() == b.back());
+  if (a.size() < 8) return same_at(0, 4) && same_at(a.size() - 4, 4);
+  for (size_t offset = 0; offset + 8 < a.size(); offset += 8) {
+    if (!same_at(offset, 8)) return false;
+  }
+  return same_at(a.size() - 8, 8);
+}
+
 // A map from text that outlives it to pointers. The parser looks up several names a line, and std::unordered_map
 // would allocate for each one.
 template <typename T>
@@ -61,12 +73,12 @@ class NameTable {
     const size_t mask = slots_.size() - 1;
     for (size_t i = code & mask;; i = (i + 1) & mask) {
       const Slot& slot = slots_[i];
-      if (slot.value == nullptr || (slot.code == code && std::string_view(slot.name, slot.length) == name)) return i;
+      if (slot.value == nullptr || (slot.code == code && same_text({slot.name, slot.length}, name))) return i;
     }
   }
 
   void grow() {
-    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(slots_.size() * 2))) {
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(slots_.size() * 4))) {
       if (slot.value != nullptr) slots_[place({slot.name, slot.length}, slot.code)] = slot;
     }
   }

@@ -13,14 +13,6 @@ using namespace attribute_table;
 
 constexpr int kMany = INT_MAX;
 
-constexpr OpcodeInfo kOpcodes[] = {
-#define WG_ROW(enumerator, name, fewest, most, family, attributes) {name, fewest, most, Family::family, attributes},
-    WG_HLO_OPCODES(WG_ROW)
-#undef WG_ROW
-        {"unknown", 0, kMany, Family::kOther, {}},
-};
-constexpr std::span<const OpcodeInfo> kKnownOpcodes(kOpcodes, static_cast<size_t>(Opcode::kUnknown));
-
 constexpr RenamedOpcode kRenamedOpcodes[] = {
     {"equal-to", Opcode::kCompare, "EQ"},
     {"not-equal-to", Opcode::kCompare, "NE"},
@@ -37,7 +29,13 @@ constexpr RenamedOpcode kRenamedOpcodes[] = {
 
 }  // namespace
 
-const OpcodeInfo& info_of(Opcode opcode) { return kOpcodes[static_cast<size_t>(opcode)]; }
+constexpr OpcodeInfo kOpcodes[] = {
+#define WG_ROW(enumerator, name, fewest, most, family, attributes) {name, fewest, most, Family::family, attributes},
+    WG_HLO_OPCODES(WG_ROW)
+#undef WG_ROW
+        {"unknown", 0, kMany, Family::kOther, {}},
+};
+constexpr std::span<const OpcodeInfo> kKnownOpcodes(kOpcodes, static_cast<size_t>(Opcode::kUnknown));
 
 std::optional<Opcode> opcode_named(std::string_view name) {
   static const NameTable<const OpcodeInfo> table = [] {

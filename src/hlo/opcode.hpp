@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "hlo/fields.hpp"
+#include "hlo/name_table.hpp"
 #include "hlo/opcode_table.hpp"
 
 namespace wg::hlo {
@@ -100,7 +101,8 @@ struct OpcodeInfo {
   std::span<const Attribute> attributes;
 };
 
-const OpcodeInfo& info_of(Opcode opcode);
+extern const OpcodeInfo kOpcodes[];
+inline const OpcodeInfo& info_of(Opcode opcode) { return kOpcodes[static_cast<size_t>(opcode)]; }
 std::optional<Opcode> opcode_named(std::string_view name);
 std::vector<std::string_view> opcode_names();
 
@@ -122,7 +124,7 @@ std::span<const Attribute> file_location_attributes();
 
 inline const Attribute* find_attribute(std::span<const Attribute> attributes, std::string_view name) {
   for (const Attribute& attribute : attributes) {
-    if (attribute.name == name) return &attribute;
+    if (same_text(attribute.name, name)) return &attribute;
   }
   return nullptr;
 }

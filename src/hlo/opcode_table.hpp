@@ -69,7 +69,7 @@
   X(kGetDimensionSize, "get-dimension-size", 1, 1, kOther, kDimensionsAttributes)                        \
   X(kGetTupleElement, "get-tuple-element", 1, 1, kFree, kTupleIndexAttributes)                           \
   X(kImag, "imag", 1, 1, kArithmetic, kNoAttributes)                                                     \
-  X(kInfeed, "infeed", 1, 1, kOther, kInfeedAttributes)                                                  \
+  X(kInfeed, "infeed", 0, 1, kOther, kInfeedAttributes)                                                  \
   X(kIota, "iota", 0, 0, kOther, kIotaAttributes)                                                        \
   X(kIsFinite, "is-finite", 1, 1, kArithmetic, kNoAttributes)                                            \
   X(kLog, "log", 1, 1, kTranscendental, kAccuracyAttributes)                                             \
@@ -84,7 +84,7 @@
   X(kNot, "not", 1, 1, kArithmetic, kNoAttributes)                                                       \
   X(kOptBarrier, "opt-barrier", 1, 1, kBookkeeping, kNoAttributes)                                       \
   X(kOr, "or", 2, 2, kArithmetic, kNoAttributes)                                                         \
-  X(kOutfeed, "outfeed", 2, 2, kOther, kOutfeedAttributes)                                               \
+  X(kOutfeed, "outfeed", 1, 2, kOther, kOutfeedAttributes)                                               \
   X(kPad, "pad", 2, 2, kOther, kPadAttributes)                                                           \
   X(kParameter, "parameter", 0, 0, kFree, kNoAttributes)                                                 \
   X(kPartitionId, "partition-id", 0, 0, kOther, kNoAttributes)                                           \
@@ -93,7 +93,7 @@
   X(kRaggedAllToAll, "ragged-all-to-all", 6, 6, kCollective, kAllToAllAttributes)                        \
   X(kRaggedDot, "ragged-dot", 3, 3, kOther, kRaggedDotAttributes)                                        \
   X(kReal, "real", 1, 1, kArithmetic, kNoAttributes)                                                     \
-  X(kRecv, "recv", 1, 1, kOther, kTransferAttributes)                                                    \
+  X(kRecv, "recv", 0, 1, kOther, kTransferAttributes)                                                    \
   X(kRecvDone, "recv-done", 1, 1, kBookkeeping, kTransferAttributes)                                     \
   X(kReduce, "reduce", 2, kMany, kOther, kReduceAttributes)                                              \
   X(kReducePrecision, "reduce-precision", 1, 1, kArithmetic, kReducePrecisionAttributes)                 \
@@ -114,7 +114,7 @@
   X(kScatter, "scatter", 3, kMany, kOther, kScatterAttributes)                                           \
   X(kSelect, "select", 3, 3, kArithmetic, kNoAttributes)                                                 \
   X(kSelectAndScatter, "select-and-scatter", 3, 3, kOther, kSelectAndScatterAttributes)                  \
-  X(kSend, "send", 2, 2, kOther, kTransferAttributes)                                                    \
+  X(kSend, "send", 1, 2, kOther, kTransferAttributes)                                                    \
   X(kSendDone, "send-done", 1, 1, kBookkeeping, kTransferAttributes)                                     \
   X(kSetDimensionSize, "set-dimension-size", 2, 2, kOther, kDimensionsAttributes)                        \
   X(kShiftLeft, "shift-left", 2, 2, kArithmetic, kNoAttributes)                                          \

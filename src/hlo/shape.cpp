@@ -121,6 +121,17 @@ const Shape* make_tuple_shape(Arena& arena, const std::vector<const Shape*>& mem
   return arena.make(shape);
 }
 
+const Shape* unpacked(Arena& arena, const Shape& shape) {
+  ArrayDraft draft{shape.type,
+                   {shape.dims.begin(), shape.dims.end()},
+                   shape.dynamic,
+                   {shape.minor_to_major.begin(), shape.minor_to_major.end()}};
+  shape.layout.for_each_encoded([&](const wire::Reader& field, std::string_view encoded) {
+    if (field.number() != layout_field::kElementBits) draft.layout += encoded;
+  });
+  return make_array_shape(arena, std::move(draft));
+}
+
 bool compatible(const Shape& a, const Shape& b) {
   if (&a == &b) return true;
   const auto same_size = [](int64_t x, int64_t y) { return x == y || x == kUnbounded || y == kUnbounded; };

@@ -66,6 +66,9 @@ const Shape* make_array_shape(Arena& arena, ArrayDraft draft);
 const Shape* make_tuple_shape(Arena& arena, const std::vector<const Shape*>& members,
                               ElementType type = ElementType::kTuple);
 
+// The same array with a whole byte for each element, however small.
+const Shape* unpacked(Arena& arena, const Shape& shape);
+
 // The same types and sizes, whatever the layouts.
 bool compatible(const Shape& a, const Shape& b);
 bool is_permutation(std::span<const int64_t> order, size_t size);

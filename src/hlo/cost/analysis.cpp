@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/format.hpp"
+#include "base/pages.hpp"
 #include "hlo/cost/rules.hpp"
 
 namespace wg::hlo {
@@ -20,8 +21,8 @@ class Analyzer {
   Analyzer(const Module& module, CostModel model, XlaCaller caller)
       : module_(module), has_effect_(module.computations.size()), counted_(module.instruction_count, true) {
     analysis_.model = model;
-    analysis_.prices.resize(module.instruction_count);
-    analysis_.weights.resize(module.instruction_count);
+    resize_at_once(analysis_.prices, module.instruction_count);
+    analysis_.weights.resize(module.computations.size());
     from_root_only_ = model == CostModel::kXlaGpu || (model == CostModel::kXla && caller == XlaCaller::kComputeCost);
     rules_ = model == CostModel::kExecuted ? make_executed_rules(module, analysis_)
              : model == CostModel::kXlaGpu ? make_gpu_rules(module, analysis_)
@@ -105,7 +106,7 @@ class Analyzer {
   }
 
   void hand_down_weights() {
-    std::vector<Counters> weights(module_.computations.size());
+    std::vector<Counters>& weights = analysis_.weights;
     std::vector<bool> reached(module_.computations.size());
     weights[module_.entry->index] = Counters::all(1);
     reached[module_.entry->index] = true;
@@ -114,10 +115,7 @@ class Analyzer {
         if (!reached[i]) counted_[instruction->index] = false;
         if (!counted_[instruction->index]) continue;
         for (const Computation* callee : instruction->callees) reached[callee->index] = true;
-        if (instruction->family() != Family::kControlFlow) {
-          analysis_.weights[instruction->index] = weights[i];
-          continue;
-        }
+        if (instruction->family() != Family::kControlFlow) continue;
         const std::vector<Counters>& repeats = repeats_[instruction];
         for (size_t callee = 0; callee < repeats.size(); ++callee)
           weights[instruction->callees[callee]->index] += weights[i] * repeats[callee];

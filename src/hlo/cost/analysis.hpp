@@ -48,10 +48,10 @@ struct Loop {
 struct CostAnalysis {
   CostModel model;
   Counters total;
-  // By instruction: one execution of it, with all that it calls.
+  // By instruction: one execution of it, with all that it calls; nothing if it is dead code.
   std::vector<Counters> prices;
-  // By instruction: how often each counter of its price enters the total. Loops and calls have none, since the
-  // instructions that they run do; so do those inside a fusion or a reduction, which are in its price.
+  // By computation: how often each counter of its instructions' prices enters the total. A fusion's or a reduction's
+  // has none, being in the price of that instruction.
   std::vector<Counters> weights;
   std::vector<Unpriced> unpriced;
   // Only the executed model looks for these.

@@ -140,8 +140,9 @@ class ExecutedRules : public Rules {
       }
       case kAllGather:
       case kAllGatherStart: {
-        const double output =
-            collective.opcode == kAllGather ? collective.shape->bytes : collective.shape->member(1).bytes;
+        const double output = collective.opcode == kAllGatherStart && collective.shape->is_tuple()
+                                  ? collective.shape->member(1).bytes
+                                  : collective.shape->bytes;
         return {.bytes = input + output, .wire_bytes = std::max(output - input, 0.0)};
       }
       case kAllToAll:

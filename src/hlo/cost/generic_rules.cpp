@@ -59,18 +59,15 @@ bool is_slicing(const Instruction& user) {
 
 }  // namespace
 
-Rules::Rules(const Module& module, CostAnalysis& analysis, bool counts_dynamic_sizes)
-    : totals(module.computations.size()),
-      module_(module),
-      analysis_(analysis),
-      counts_dynamic_sizes_(counts_dynamic_sizes) {}
+Rules::Rules(const Module& module, CostAnalysis& analysis, bool as_jaxlib)
+    : totals(module.computations.size()), module_(module), analysis_(analysis), as_jaxlib_(as_jaxlib) {}
 
 double Rules::size(const Shape& shape) const {
   return shape.is_tuple() ? kPointerBytes * shape.members.size() : leaves_size(shape);
 }
 
 double Rules::leaves_size(const Shape& shape) const {
-  return shape.bytes + (counts_dynamic_sizes_ ? 4.0 * shape.dynamic_array_dimensions : 0);
+  return shape.bytes + (as_jaxlib_ ? 4.0 * shape.dynamic_array_dimensions : 0);
 }
 
 double Rules::operands_size(const Instruction& instruction) const {
@@ -102,7 +99,7 @@ Counters Rules::price(const Instruction& instruction) {
     case kFusion:
       return price_fusion(instruction);
     case kCustomCall:
-      if (instruction.target().starts_with("__xla_internal_call_marker_")) return {};
+      if (!as_jaxlib_ && instruction.target().starts_with("__xla_internal_call_marker_")) return {};
       leave_unpriced(instruction, "XLA's analysis counts this call as -1 flops and -1 bytes");
       return {.flops = -1, .bytes = -1};
     case kUnknown:

@@ -248,11 +248,11 @@ class GpuRules : public Rules {
     find_utilizations(fusion);
     if (const Instruction* stand_in = stands_for_fusion(fusion)) return price_of(*stand_in);
     const auto read = [&](const Instruction& value) {
-      return size(*value.shape) * std::min(utilization_[value.index], 1.0F);
+      return static_cast<float>(size(*value.shape)) * std::min(utilization_[value.index], 1.0F);
     };
     Counters counters{.transcendentals = totals[body.index].transcendentals, .bytes = fusion_output_bytes(fusion)};
     for (const Instruction* inner : body.instructions) {
-      counters.flops += utilization_[inner->index] * price_of(*inner).flops;
+      counters.flops += utilization_[inner->index] * static_cast<float>(price_of(*inner).flops);
       if (inner->opcode == kConstant && inner->shape->elements > kLargestImmediate) counters.bytes += read(*inner);
     }
     const Users users(body);

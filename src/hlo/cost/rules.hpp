@@ -28,7 +28,7 @@ class Users {
 // The prices of XLA's generic analysis. The other two models change some of them.
 class Rules {
  public:
-  Rules(const Module& module, CostAnalysis& analysis, bool counts_dynamic_sizes);
+  Rules(const Module& module, CostAnalysis& analysis, bool as_jaxlib);
   virtual ~Rules() = default;
 
   // Of anything but control flow. Whatever it calls has been priced.
@@ -68,7 +68,7 @@ class Rules {
   double bytes_for_user(const Instruction& value, const Instruction& user, bool& read_whole) const;
   double bytes_through_fusion(const Instruction& fusion, const Instruction& parameter, const Users& users) const;
 
-  bool counts_dynamic_sizes_;
+  bool as_jaxlib_;
   // By instruction, for the parameters of the fusions priced so far.
   std::vector<double> bytes_read_;
 };

@@ -17,9 +17,10 @@ std::vector<CostShare> break_down(const Module& module, const CostAnalysis& anal
   std::unordered_map<std::string, size_t> places;
   for (const Computation* computation : module.computations) {
     for (const Instruction* instruction : computation->instructions) {
-      const Counters& weight = analysis.weights[instruction->index];
+      const Counters& weight = analysis.weights[computation->index];
       const Counters counters = analysis.prices[instruction->index] * weight;
-      if (counters == Counters{}) continue;
+      // The instructions that a loop or call runs have rows of their own.
+      if (counters == Counters{} || instruction->family() == Family::kControlFlow) continue;
       CostShare fresh;
       if (by == GroupBy::kInstruction) {
         fresh = {names.instructions[instruction->index], op_label(*instruction), source_of(sources, *instruction)};

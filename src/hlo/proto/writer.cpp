@@ -89,7 +89,8 @@ class ModuleWriter {
     for (const Computation* callee : instruction.callees) out_.integer(kCalleeIds, id_of(*callee));
     out_.raw(instruction.fields.bytes());
     // In a proto 0 means no channel, which would turn a collective over partitions into one over replicas.
-    if (instruction.fields.integer(kChannelId, 1) == 0 && last_channel_ < INT64_MAX)
+    if (instruction.family() == Family::kCollective && instruction.fields.integer(kChannelId, 1) == 0 &&
+        last_channel_ < INT64_MAX)
       out_.integer(kChannelId, last_channel_ + 1);
     if (instruction.is_elided_constant()) out_.message(kLiteral, [&] { write_filler(*instruction.shape); });
   }

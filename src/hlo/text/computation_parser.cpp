@@ -29,6 +29,25 @@ uint32_t given_bits(std::span<const Attribute> attributes, const Attribute& give
   return bits;
 }
 
+// What is said of any step of an asynchronous operation replaces what was said of the operation that it wraps.
+void share_with_wrapped(Arena& arena, const Instruction& step) {
+  using namespace instruction_field;
+  const Instruction* start = &step;
+  while (start->opcode == Opcode::kAsyncUpdate || start->opcode == Opcode::kAsyncDone) start = start->operands[0];
+  if (start->opcode != Opcode::kAsyncStart) return;
+  Instruction& wrapped = *start->callees[0]->root;
+  const auto is_shared = [&](uint32_t field) {
+    return (field == kMetadata || field == kBackendConfig || field == kFrontendAttributes) &&
+           step.fields.has(static_cast<uint8_t>(field));
+  };
+  std::string fields;
+  wrapped.fields.for_each_encoded(
+      [&](const wire::Reader& field, std::string_view encoded) { fields += is_shared(field.number()) ? "" : encoded; });
+  step.fields.for_each_encoded(
+      [&](const wire::Reader& field, std::string_view encoded) { fields += is_shared(field.number()) ? encoded : ""; });
+  wrapped.fields = arena.copy(fields);
+}
+
 }  // namespace
 
 Computation* ComputationParser::parse() {
@@ -79,8 +98,7 @@ Computation* ComputationParser::parse_body(std::string_view name) {
     const std::string_view instruction_name =
         lexer_.name(scope.instructions.empty() ? "an instruction" : "an instruction or '}'");
     lexer_.expect('=');
-    Instruction* instruction =
-        parse_instruction(scope, instruction_name, shapes_.at_shape() ? shapes_.parse() : nullptr);
+    Instruction* instruction = parse_instruction(scope, instruction_name, shapes_.parse_if_present());
     if (!scope.names.insert(instruction_name, instruction)) {
       throw lexer_.error(instruction_name.data(),
                          wg::format("there is already an instruction called '{}'", instruction_name));
@@ -117,7 +135,9 @@ Instruction* ComputationParser::parse_instruction(Scope& scope, std::string_view
   Draft* wrapped = wraps ? &start_draft(*wrapped_opcode, nullptr) : nullptr;
   if (!name.empty()) parse_attributes(scope, draft, wrapped);
   if (wraps) wrap_in_computation(draft, *wrapped, position);
-  return scope.instructions.emplace_back(finish(draft, position));
+  Instruction* instruction = scope.instructions.emplace_back(finish(draft, position));
+  share_with_wrapped(module_.arena, *instruction);
+  return instruction;
 }
 
 std::optional<Opcode> ComputationParser::parse_opcode(Draft& draft) {
@@ -166,7 +186,7 @@ void ComputationParser::parse_operands(Scope& scope, Draft& draft) {
 
 Instruction* ComputationParser::parse_operand(Scope& scope) {
   const char* start = lexer_.here();
-  const Shape* shape = *start != '%' && shapes_.at_shape() ? shapes_.parse() : nullptr;
+  const Shape* shape = *start != '%' ? shapes_.parse_if_present() : nullptr;
   const bool has_percent = lexer_.peek() == '%';
   const std::string_view name = lexer_.name("an operand");
   if (!has_percent && lexer_.peek() == '(') {
@@ -216,11 +236,7 @@ void ComputationParser::parse_attributes(Scope& scope, Draft& draft, Draft* wrap
       values_.skip_unknown(key, owner.name, owner.attributes);
       continue;
     }
-    const size_t before = draft.fields.data().size();
     parse_attribute(scope, *common, draft);
-    if (wrapped != nullptr && common->syntax != Syntax::kSharding) {
-      wrapped->fields.raw(std::string_view(draft.fields.data()).substr(before));
-    }
   }
 }
 
@@ -317,6 +333,7 @@ Instruction* ComputationParser::finish(Draft& draft, const char* position) {
   lexer_.located(position, [&] {
     check_arity(*instruction);
     if (instruction->shape == nullptr) instruction->shape = infer_shape(arena, *instruction);
+    instruction->shape = effective_shape(arena, *instruction);
   });
   return instruction;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -41,12 +41,15 @@ class ComputationParser {
   template <typename T>
   class Stack {
    public:
-    T& push() { return size_++ == items_.size() ? items_.emplace_back() : items_[size_ - 1]; }
+    T& push() {
+      if (size_ == items_.size()) items_.push_back(std::make_unique<T>());
+      return *items_[size_++];
+    }
     void pop() { --size_; }
     size_t size() const { return size_; }
 
    private:
-    std::deque<T> items_;
+    std::vector<std::unique_ptr<T>> items_;
     size_t size_ = 0;
   };
 

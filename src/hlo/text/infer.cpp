@@ -99,8 +99,6 @@ std::optional<Dims> result_dims(const Instruction& instruction) {
   switch (instruction.opcode) {
     case Opcode::kBroadcast:
       return concatenated(axes, dims);
-    case Opcode::kTranspose:
-      return pick(input, axes);
     case Opcode::kReduce:
       return without(dims, axes);
     case Opcode::kDot:
@@ -152,17 +150,61 @@ const Shape* infer_fft(Arena& arena, const Instruction& fft) {
   return make_array_shape(arena, {type == kRealToComplex ? complex : component_type(input.type), dims});
 }
 
+// The layout goes with the dimensions, so that nothing moves.
+const Shape* infer_transpose(Arena& arena, const Instruction& transpose) {
+  const Shape& input = transpose.operand_shape(0);
+  const Dims order = transpose.fields.integers(kDimensions);
+  ArrayDraft draft{input.type, pick(input, order)};
+  for (const int64_t axis : input.minor_to_major)
+    draft.minor_to_major.push_back(std::ranges::find(order, axis) - order.begin());
+  return make_array_shape(arena, std::move(draft));
+}
+
 // One result for each of the first `count` operands, as a tuple if there are several.
 const Shape* results_like_operands(Arena& arena, const Instruction& instruction, size_t count) {
   const std::optional<Dims> dims = result_dims(instruction);
   std::vector<const Shape*> results;
   for (const Instruction* operand : instruction.operands.first(count)) {
-    results.push_back(dims ? make_array_shape(arena, {operand->shape->type, *dims}) : operand->shape);
+    // A reduction gives the type of its initial values.
+    const bool reduces = instruction.opcode == Opcode::kReduce || instruction.opcode == Opcode::kReduceWindow;
+    const ElementType type = (reduces ? instruction.operands[count + results.size()] : operand)->shape->type;
+    results.push_back(dims ? make_array_shape(arena, {type, *dims}) : operand->shape);
   }
   return count == 1 ? results[0] : make_tuple_shape(arena, results);
 }
 
 }  // namespace
+
+const Shape* effective_shape(Arena& arena, const Instruction& instruction) {
+  using enum Opcode;
+  const Shape& written = *instruction.shape;
+  const auto scalar = [&](ElementType type) { return make_array_shape(arena, {type}); };
+  const auto transfer = [&](const Shape& data) {
+    return make_tuple_shape(arena, {&data, scalar(ElementType::kU32), scalar(ElementType::kToken)});
+  };
+  // Until mid-2018 transfers had no token, and no operand for one.
+  const bool has_token = std::ssize(instruction.operands) == info_of(instruction.opcode).max_operands;
+  switch (instruction.opcode) {
+    case kAfterAll:
+    case kSendDone:
+    case kOutfeed:
+      return scalar(ElementType::kToken);
+    case kAddDependency:
+      return &instruction.operand_shape(0);
+    case kSend:
+      return has_token ? transfer(instruction.operand_shape(0)) : &written;
+    case kRecv:
+      return has_token ? transfer(written.first()) : &written;
+    case kRecvDone:
+      return make_tuple_shape(arena, {&instruction.operand_shape(0).first(), scalar(ElementType::kToken)});
+    case kInfeed:
+      return has_token ? make_tuple_shape(arena, {&written.first(), scalar(ElementType::kToken)}) : &written;
+    case kConstant:
+      return written.layout.has(layout_field::kElementBits) ? unpacked(arena, written) : &written;
+    default:
+      return &written;
+  }
+}
 
 const Shape* infer_shape(Arena& arena, const Instruction& instruction) {
   using enum Opcode;
@@ -201,6 +243,8 @@ const Shape* infer_shape(Arena& arena, const Instruction& instruction) {
     case kClamp:
     case kTriangularSolve:
       return operand(1);
+    case kTranspose:
+      return infer_transpose(arena, instruction);
     case kFft:
       return infer_fft(arena, instruction);
     case kTopk:
@@ -234,7 +278,6 @@ const Shape* infer_shape(Arena& arena, const Instruction& instruction) {
     case kPad:
     case kReverse:
     case kSelectAndScatter:
-    case kTranspose:
       return results_like_operands(arena, instruction, 1);
     case kConvert:
     case kBitcastConvert:

@@ -59,7 +59,7 @@ int64_t Lexer::integer() {
 double Lexer::real() {
   const char* start = here();
   double value = 0;
-  const auto [end, fault] = std::from_chars(start, text_.data() + text_.size(), value);
+  const auto [end, fault] = std::from_chars(start, end_, value);
   if (fault == std::errc::invalid_argument) expected("a number");
   const std::string_view written(start, end);
   at_ = end;
@@ -94,9 +94,12 @@ std::string_view Lexer::quoted() {
 }
 
 std::string_view Lexer::string() {
-  const std::string_view content = quoted();
-  if (content.find('\\') == std::string_view::npos) return content;
-  unescape(content);
+  if (peek() == '"') {
+    const char* start = at_ + 1;
+    const char* end = scan(start, [](auto c) { return (c == '"') | (c == '\\') | (c == 0); });
+    if (*end == '"') return at_ = end + 1, std::string_view(start, end);
+  }
+  unescape(quoted());
   return unescaped_;
 }
 

@@ -1,7 +1,12 @@
 #pragma once
 
-#include <array>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,16 +17,22 @@
 
 namespace wg::hlo {
 
+// Non-zero for a character that can be part of a name; takes one character or a vector of them.
+inline auto word_test(auto c) {
+  return (((c | ' ') >= 'a') & ((c | ' ') <= 'z')) | ((c >= '-') & (c <= '9') & (c != '/')) | (c == '_');
+}
+
 // Cuts HLO text into tokens. The parser says which kind comes next, since `0_1x2_3`, `b01f_01io->b01f` and `1e3` can
 // only be told apart by where they stand. Every method first passes white space and comments.
 class Lexer {
  public:
   // A zero byte must follow `text`.
-  Lexer(std::string_view file, std::string_view text) : file_(file), text_(text), at_(text.data()) {}
+  Lexer(std::string_view file, std::string_view text)
+      : file_(file), text_(text), at_(text.data()), end_(at_ + text.size()) {}
 
   // The next character; zero at the end.
   char peek() {
-    if (*at_ == ' ') ++at_;
+    at_ += *at_ == ' ' ? 1 : 0;
     if (static_cast<unsigned char>(*at_) <= ' ' || *at_ == '/') skip_space();
     return *at_;
   }
@@ -30,7 +41,7 @@ class Lexer {
   // Where the last token ended.
   const char* position() const { return at_; }
   void move_to(const char* position) { at_ = position; }
-  bool at_end() { return here() == text_.data() + text_.size(); }
+  bool at_end() { return here() == end_; }
   // Whether a line `// -----` was passed since the last call.
   bool take_separator() { return std::exchange(passed_separator_, false); }
 
@@ -45,9 +56,8 @@ class Lexer {
 
   // Letters, digits, `_`, `-` and `.`; empty if none stands here.
   std::string_view peek_word() {
-    const char* end = here();
-    while (is_word_character(*end)) ++end;
-    return {at_, end};
+    const char* start = here();
+    return {start, scan(start, [](auto c) { return word_test(c) == 0; })};
   }
   // `what` describes it in the error.
   std::string_view word(std::string_view what) {
@@ -102,16 +112,27 @@ class Lexer {
     }
   }
 
-  static bool is_word_character(char c) { return kWordCharacters[static_cast<unsigned char>(c)]; }
+  static bool is_word_character(char c) { return word_test(c) != 0; }
+
+  // The first place from `start` whose character passes `stops`, as the final zero must. `stops` also gets sixteen
+  // characters at once: a loop over single ones ends in a mispredicted branch, which costs more than the token.
+  template <typename Stops>
+  const char* scan(const char* start, const Stops& stops) const {
+#ifdef __SSE2__
+    using Sixteen = signed char __attribute__((vector_size(16)));
+    for (; end_ - start >= 16; start += 16) {
+      Sixteen characters;
+      std::memcpy(&characters, start, sizeof characters);
+      const auto found = static_cast<unsigned>(_mm_movemask_epi8(std::bit_cast<__m128i>(stops(characters))));
+      if (found != 0) return start + std::countr_zero(found);
+    }
+#endif
+    while (!stops(static_cast<signed char>(*start))) ++start;
+    return start;
+  }
 
  private:
-  static constexpr std::array<bool, 256> kWordCharacters = [] {
-    std::array<bool, 256> table{};
-    for (char c = 0; c < 127; ++c) table[c] = is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '.';
-    return table;
-  }();
-
-  std::string_view rest() const { return {at_, text_.data() + text_.size()}; }
+  std::string_view rest() const { return {at_, end_}; }
   void skip_space();
   std::string_view quoted();
   void unescape(std::string_view escaped);
@@ -119,6 +140,7 @@ class Lexer {
   std::string_view file_;
   std::string_view text_;
   const char* at_;
+  const char* end_;
   bool passed_separator_ = false;
   std::string unescaped_;
 };

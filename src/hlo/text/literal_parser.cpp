@@ -39,14 +39,13 @@ void ValueParser::parse_constant(const Shape& shape, wire::Writer& out) {
   out.message(instruction_field::kLiteral, [&] { parse_literal(shape, out); });
 }
 
-// XLA takes one value for a whole array, sets the first element and leaves the others as its memory was.
+// XLA takes one value for a whole array, and sets only the first element.
 void ValueParser::parse_splat(const Shape& shape, wire::Writer& out) {
   constexpr double kMostElements = 1 << 16;
-  std::vector<uint64_t> value;
-  parse_values(shape, shape.dims.size(), value);
-  if (shape.elements > kMostElements) return;
   std::vector<uint64_t> values;
-  for (int i = 0; i < shape.elements; ++i) values.insert(values.end(), value.begin(), value.end());
+  parse_values(shape, shape.dims.size(), values);
+  if (shape.elements > kMostElements) return;
+  values.resize(values.size() * static_cast<size_t>(shape.elements));
   out.message(instruction_field::kLiteral, [&] { write_array_literal(out, shape, values); });
 }
 

@@ -12,12 +12,11 @@ bool starts_layout(const char* text) {
 }
 
 // The text of the array shape at `start`, if it is written as XLA writes it; otherwise empty.
-std::string_view plain_array_text(const char* start) {
-  const char* end = start;
-  while (*end != ']' && *end > ' ') ++end;
+std::string_view plain_array_text(const Lexer& lexer, const char* start) {
+  const char* end = lexer.scan(start, [](auto c) { return (c == ']') | (c <= ' '); });
   if (*end++ != ']') return {};
   if (*end == '{') {
-    while (*end != '}' && *end > ' ') ++end;
+    end = lexer.scan(end, [](auto c) { return (c == '}') | (c <= ' '); });
     return *end == '}' ? std::string_view(start, end + 1) : std::string_view();
   }
   return *end == ' ' && (end[1] == ' ' || starts_layout(end + 1)) ? std::string_view() : std::string_view(start, end);
@@ -34,6 +33,18 @@ bool ShapeParser::at_shape() {
   return *after == '[' && !word.empty();
 }
 
+const Shape* ShapeParser::take_known_array() {
+  const std::string_view text = plain_array_text(lexer_, lexer_.here());
+  const Shape* shape = known_.find(text);
+  if (shape != nullptr) lexer_.move_to(text.data() + text.size());
+  return shape;
+}
+
+const Shape* ShapeParser::parse_if_present() {
+  if (const Shape* shape = take_known_array()) return shape;
+  return at_shape() ? parse() : nullptr;
+}
+
 const Shape* ShapeParser::parse(int depth) {
   const char* start = lexer_.here();
   const bool is_buffer = start[0] == 'b' && start[1] == '(';
@@ -44,11 +55,8 @@ const Shape* ShapeParser::parse(int depth) {
     lexer_.list('(', ')', [&] { members.push_back(parse(depth + 1)); });
     return make_tuple_shape(arena_, members, is_buffer ? ElementType::kBuffer : ElementType::kTuple);
   }
-  const std::string_view text = plain_array_text(start);
-  if (const Shape* shape = known_.find(text)) {
-    lexer_.move_to(start + text.size());
-    return shape;
-  }
+  if (const Shape* shape = take_known_array()) return shape;
+  const std::string_view text = plain_array_text(lexer_, start);
   const Shape* shape = parse_array(true);
   if (lexer_.position() == start + text.size()) known_.insert(text, shape);
   return shape;

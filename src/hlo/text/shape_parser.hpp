@@ -13,10 +13,13 @@ class ShapeParser {
 
   bool at_shape();
   const Shape* parse(int depth = 0);
+  // Null if no shape stands here.
+  const Shape* parse_if_present();
   // Before a literal, where `f32[2] {1, 0}` is values and not a layout.
   const Shape* parse_before_values();
 
  private:
+  const Shape* take_known_array();
   const Shape* parse_array(bool layout_may_stand_apart);
   void parse_layout(ArrayDraft& draft);
   void parse_layout_part(wire::Writer& out);
