@@ -23,10 +23,10 @@ void take_parentheses(Cursor& at) {
   }
 }
 
-// The words and numbers of a name on which both demanglers agree. Casts, parameters and lambdas' labels are not among
+// The words and numbers of a name on which both demanglers agree. Casts and parameters are not among
 // them.
 std::string outline(const std::string& demangled) {
-  const std::string name = replace_all(demangled, "<unnamed>", "");
+  const std::string name = replace_all(replace_all(demangled, "<unnamed>", ""), "(instance ", "");
   std::string words;
   for (Cursor at{name}; !at.rest.empty();) {
     if (at.rest[0] == '(') {
@@ -68,13 +68,15 @@ SpillUse judge(const Spill& spill, const std::vector<const KernelUse*>& variants
   // A name with "$" or "__" in front is a routine of ptxas's own, such as the slow path of a division.
   const bool device_function = spill.device_function || spill.function.starts_with('$') ||
                                spill.function.starts_with("__internal_") || spill.function.starts_with("__cuda_sm");
-  use.verdict = spills                        ? SpillVerdict::kSpills
-                : unknown                     ? SpillVerdict::kMaySpill
-                : use.launches > 0            ? SpillVerdict::kDoesNotSpill
-                : device_function             ? SpillVerdict::kDeviceFunction
-                : !work.gap.empty()           ? SpillVerdict::kNotSeen
-                : use.autotuning_launches > 0 ? SpillVerdict::kAutotuningOnly
-                                              : SpillVerdict::kNeverRan;
+  // A name that is too long to demangle can be found only in a trace that has it mangled too.
+  const bool unmatchable = work.has_nsight_names && demangle(spill.function).starts_with("_Z");
+  use.verdict = spills                             ? SpillVerdict::kSpills
+                : unknown                          ? SpillVerdict::kMaySpill
+                : use.launches > 0                 ? SpillVerdict::kDoesNotSpill
+                : device_function                  ? SpillVerdict::kDeviceFunction
+                : !work.gap.empty() || unmatchable ? SpillVerdict::kNotSeen
+                : use.autotuning_launches > 0      ? SpillVerdict::kAutotuningOnly
+                                                   : SpillVerdict::kNeverRan;
   return use;
 }
 

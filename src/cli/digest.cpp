@@ -88,7 +88,9 @@ std::string summary_text(const Arguments& arguments, const diag::Digest& digest,
     text = report::digest_annotations(digest, view.findings, arguments.has("baseline"), workspace);
   }
   if (arguments.enabled("json")) return text;
-  text += report::digest_text(digest, view, Terminal::of(stream));
+  Terminal terminal = Terminal::of(stream);
+  if (arguments.enabled("all")) terminal.width = SIZE_MAX;
+  text += report::digest_text(digest, view, terminal);
   if (text.empty() && (!arguments.operands.empty() || (arguments.enabled("summary") && view.command.empty()))) {
     print_note("The log holds no compiler warnings, spills or errors.");
   }
@@ -140,7 +142,7 @@ Command digest_command() {
                .help = "A trace of the program, to tell which spilling kernels ran"},
               {.name = "raw", .value_name = "FILE", .help = "Keep the whole log here, unfolded"},
               {.name = "summary", .help = "Print only the summary of a log or pipe, not its other lines"},
-              {.name = "all", .help = "List everything, not the first 20 rows of each list"},
+              {.name = "all", .help = "List everything: every row, and names in full"},
               {.name = "json", .help = "Print one JSON object instead of the summary", .section = "For CI"},
               {.name = "github", .help = "Also print annotations for GitHub Actions"},
               {.name = "max-spill",

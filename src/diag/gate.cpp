@@ -56,7 +56,7 @@ void find_new_warnings(const Digest& digest, const Digest& baseline, std::vector
   std::reverse(findings.begin() + first, findings.end());
 }
 
-std::string shown_name(const Spill& spill) { return shorten(demangle(spill.function), kLongestName); }
+std::string shown_name(const Spill& spill) { return shorten(demangle_start(spill.function), kLongestName); }
 
 std::string describe_bytes(int64_t stores, int64_t loads) {
   return wg::format("{} bytes of stores and {} of loads", format_count(stores), format_count(loads));

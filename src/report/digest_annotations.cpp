@@ -1,7 +1,9 @@
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "diag/advice.hpp"
 #include "report/digest_view.hpp"
-#include "report/paragraph.hpp"
+#include "report/function_labels.hpp"
 
 namespace wg::report {
 namespace {

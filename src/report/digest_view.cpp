@@ -7,6 +7,7 @@
 #include "base/process.hpp"
 #include "base/units.hpp"
 #include "diag/advice.hpp"
+#include "report/function_labels.hpp"
 #include "report/paragraph.hpp"
 #include "report/spill_view.hpp"
 #include "report/table.hpp"
@@ -15,7 +16,6 @@ namespace wg::report {
 namespace {
 
 constexpr size_t kLongestMessage = 400;
-constexpr size_t kLongestName = 160;
 // From here on, make's percentage suggests that a build is nearly done.
 constexpr int64_t kNearTheEndPercent = 75;
 
@@ -79,11 +79,13 @@ std::string notes_text(const std::vector<diag::PerformanceNote>& notes, size_t m
   std::string text = heading("Performance notes", plural(groups.size(), "kind") + " from ptxas", terminal);
   for (const auto& [key, members] : groups) {
     text += paragraph(wg::format("{}: {}", members.front()->code, std::get<2>(key)), terminal);
+    Table table{.columns = {{"", Align::kLeft, true}, {"", Align::kRight}}};
     for (size_t i = 0; i < std::min(members.size(), most_rows); ++i) {
-      const std::string name = members[i]->function ? function_label(*members[i]->function) : "(no function is named)";
-      text += wg::format("{0}{0}{1}x {2}\n", kIndent, format_count(members[i]->count),
-                         shorten(printable(name), kLongestName));
+      table.rows.push_back(
+          {members[i]->function.value_or("(no function is named)"), format_count(members[i]->count) + "x"});
     }
+    label_functions(table);
+    text += to_terminal(table, terminal, "    ");
     text += rows_left_out(members.size(), most_rows, "function");
   }
   return text;
@@ -103,9 +105,10 @@ std::string resources_text(const std::vector<diag::Resources>& resources, size_t
                           {"Stack bytes", Align::kRight},
                           {"Shared bytes", Align::kRight}}};
   for (const diag::Resources* kernel : sorted) {
-    table.rows.push_back({function_label(kernel->function), kernel->architecture, std::to_string(kernel->registers),
+    table.rows.push_back({kernel->function, kernel->architecture, std::to_string(kernel->registers),
                           std::to_string(kernel->stack_bytes), std::to_string(kernel->shared_memory_bytes)});
   }
+  label_functions(table);
   return heading("Resources", plural(resources.size(), "compiled kernel") + ", most registers first", terminal) +
          to_terminal(table, terminal, kIndent) + rows_left_out(resources.size(), most_rows, "kernel");
 }

@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "base/demangle.hpp"
 #include "base/format.hpp"
 #include "base/terminal.hpp"
 #include "base/text.hpp"
@@ -29,12 +28,6 @@ inline std::string rows_left_out(size_t rows, size_t most_rows, std::string_view
   if (rows <= most_rows) return {};
   return wg::format("{}... and {}; 'warpgauge digest --all' lists them\n", kIndent,
                     plural(rows - most_rows, "more " + std::string(noun)));
-}
-
-// Demangled, without the "void" that every kernel template starts with.
-inline std::string function_label(std::string_view function) {
-  const std::string name = demangle(function);
-  return name.starts_with("void ") ? name.substr(5) : name;
 }
 
 }  // namespace wg::report

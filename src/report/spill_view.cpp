@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/demangle.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/function_labels.hpp"
 #include "report/paragraph.hpp"
 
 namespace wg::report {
@@ -55,7 +55,7 @@ Cell verdict_cell(const SpillUse& use) {
 
 std::vector<Cell> spill_row(const Spill& spill) {
   const bool has_figures = spill.max_store_bytes > 0 || spill.max_load_bytes > 0;
-  return {function_label(spill.function),
+  return {spill.function,
           format_count(spill.messages),
           has_figures ? byte_range(spill.min_store_bytes, spill.max_store_bytes) : "",
           has_figures ? byte_range(spill.min_load_bytes, spill.max_load_bytes) : "",
@@ -150,6 +150,7 @@ Table spill_table(const std::vector<Spill>& spills, size_t most_rows) {
   for (const Spill* spill : by_importance(spills)) {
     if (table.rows.size() < most_rows) table.rows.push_back(spill_row(*spill));
   }
+  label_functions(table);
   table.drop_empty_columns();
   return table;
 }
@@ -202,10 +203,10 @@ std::string spill_trace_notes(const std::vector<Spill>& spills, const analysis::
                           {"Device time", Align::kRight}}};
   for (const analysis::KernelUse& kernel : kernels) {
     if (table.rows.size() == kMostKernels) break;
-    table.rows.push_back({function_label(kernel.name), format_count(*kernel.local_memory_bytes),
-                          format_count(kernel.launches),
+    table.rows.push_back({kernel.name, format_count(*kernel.local_memory_bytes), format_count(kernel.launches),
                           format_percent(work.total_ns > 0 ? kernel.total_ns / work.total_ns : 0)});
   }
+  label_functions(table);
   text += (spills.empty() ? "" : "\n") +
           heading("Local memory",
                   wg::format("{} with spills or arrays on the stack, and no warning in this output",

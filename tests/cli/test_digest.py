@@ -90,7 +90,7 @@ def test_binary_bytes_pass_through_a_pipe(warpgauge, start):
             "nvcc_three_archs.log",
             [r"4x /src/demo/util.cuh:5: pointless.*\n +\| if \(start >= 0\)", "-diag-suppress 177,186,550"],
         ),
-        ("ptxas_wgmma_notes.log", [r"C7511: wgmma .* serialized.*too few registers.*\n +1x tile_mma<4>"]),
+        ("ptxas_wgmma_notes.log", [r"C7511: wgmma .* serialized.*too few registers.*\n +tile_mma<4>.* 1x"]),
         (
             "xla_autotune_spam.log",
             ["do not change results", "discarded", "warpgauge trace --", "TF_CPP_MIN_LOG_LEVEL=1"],
@@ -105,6 +105,16 @@ def test_summary(warpgauge, name, texts):
     summary = warpgauge("digest", "--summary", LOGS / name).stdout
     for text in texts:
         assert re.search(text, summary), summary
+
+
+def test_names_too_long_for_the_demangler_are_readable_and_told_apart(warpgauge):
+    def name(flag):
+        filler = "N4cute8ConstantILi1EEE"
+        return f"_ZN7cutlass13device_kernelIN5flash7ForwardIJ{filler * 10}Lb{flag}E{filler * 60}EEEEEvNT_6ParamsE"
+
+    summary = warpgauge("digest", input=spill(name(0)) + spill(name(1))).stdout
+    for flag in ("false", "true"):
+        assert re.search(rf"cutlass::device_kernel<flash\.\.\.{flag}, cute::Constant<1>", summary), summary
 
 
 def test_advice_repeats_the_command_that_was_killed(warpgauge):
@@ -137,6 +147,35 @@ def test_gpt2_log_joined_with_its_trace(warpgauge, corpus):
     assert sorted(name for name in verdicts if verdicts[name] == "may_spill") == expected["names_also_in_trace"]
     assert list(verdicts.values()).count("never_ran") == 13
     assert "45 messages about 15 kernels, 2 of which ran" in warpgauge("digest", *arguments).stdout
+
+
+def write_trace(path, durations_us):
+    events = [
+        {
+            "ph": "X",
+            "cat": "kernel",
+            "name": name,
+            "pid": 0,
+            "tid": 7,
+            "ts": 1000 * index,
+            "dur": duration,
+            "args": {"device": 0, "stream": 7},
+        }
+        for index, (name, duration) in enumerate(durations_us)
+    ]
+    path.write_text(json.dumps({"schemaVersion": 1, "traceEvents": events}))
+
+
+def test_join_gives_launches_share_and_one_sentence(warpgauge, tmp_path):
+    write_trace(tmp_path / "t.json", [("void mix<40>(float*, int)", 100)] * 2 + [("tiny", 5), ("other", 595)])
+    text = warpgauge(
+        "digest", "--trace", "t.json", input=spill("_Z3mixILi40EEvPfi") + spill("_Z3mixILi64EEvPfi")
+    ).stdout
+    assert re.search(r"mix<40>.* 2 +25% +may spill\n +mix<64>.* never ran", text)
+    assert "takes 25% of device time" in text
+    assert "Ignore these warnings" in warpgauge("digest", "--trace", "t.json", input=spill("tiny")).stdout
+    warpgauge("digest", "--trace", "t.json", "--max-spill", "0", input=spill("absent"))
+    warpgauge("digest", "--trace", "t.json", "--max-spill", "0", input=spill("tiny"), status=1)
 
 
 def test_a_missing_trace_does_not_cost_the_summary_of_a_command(warpgauge):

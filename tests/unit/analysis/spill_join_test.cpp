@@ -69,6 +69,9 @@ TEST_F(SpillJoin, MatchesMangledNamesWithEitherDemangler) {
   launch("void <unnamed>::top<(unsigned int)8, (bool)1, const float>(T3 *)", 100);
   EXPECT_EQ(use_of({"_ZN12_GLOBAL__N_13topILj8ELb1EKfEEvPT1_"}).launches, 1);
   EXPECT_EQ(use_of({"_ZN12_GLOBAL__N_13topILj8ELb0EKfEEvPT1_"}).launches, 0);
+  launch("void each<fill()::[lambda(int) (instance 2)]>(T1)", 100);
+  EXPECT_EQ(use_of({"_Z4eachIZ4fillvEUliE0_EvT_"}).launches, 1);
+  EXPECT_EQ(use_of({"_Z4eachIZ4fillvEUliE_EvT_"}).launches, 0);
 }
 
 }  // namespace
