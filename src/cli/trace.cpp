@@ -1,10 +1,14 @@
+#include <unistd.h>
+
+#include "analysis/spill_join.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/terminal.hpp"
 #include "cli/command.hpp"
 #include "cli/trace_output.hpp"
+#include "report/digest_view.hpp"
+#include "supervise/digester.hpp"
 #include "supervise/recorder.hpp"
-#include "supervise/supervised.hpp"
 #include "trace/xspace_writer.hpp"
 
 namespace wg::cli {
@@ -26,6 +30,23 @@ supervise::RecordOptions record_options(const Arguments& arguments) {
   return options;
 }
 
+Timeline save_recording(supervise::Recorder& recorder, const Path& folder) {
+  // Until the XSpace is safe, the recorder's own files are all there is.
+  recorder.keep_files(true);
+  Timeline timeline = recorder.finish();
+  const Path xspace = folder / "xspace.pb";
+  trace::write_xspace(timeline, xspace);
+  recorder.keep_files(false);
+  link_for_xprof(folder);
+  timeline.files = {xspace.string()};
+  return timeline;
+}
+
+void show_digest(const diag::Digest& digest, const report::DigestView& view, int stream) {
+  const std::string text = report::digest_text(digest, view, Terminal::of(stream));
+  if (!text.empty()) write_all(stream, "\n" + text);
+}
+
 int run_trace(const Arguments& arguments) {
   if (arguments.child_command.empty())
     throw Error("trace needs a command to record", "Usage: warpgauge trace [options] -- CMD");
@@ -35,21 +56,26 @@ int run_trace(const Arguments& arguments) {
   supervise::Supervision supervision{.launch = {.arguments = arguments.child_command},
                                      .output_to_standard_error = output.is_for_programs()};
   recorder.attach(supervision.launch);
-  const supervise::Outcome outcome = supervise::run_supervised(supervision);
+  supervise::Digester digester(arguments.text("raw"));
+  const supervise::Outcome outcome = digester.run(supervision);
 
-  // Until the XSpace is safe, the recorder's own files are all there is.
-  recorder.keep_files(true);
-  Timeline timeline = recorder.finish();
-  const Path xspace = folder / "xspace.pb";
-  trace::write_xspace(timeline, xspace);
-  recorder.keep_files(false);
-  link_for_xprof(folder);
-  timeline.files = {xspace.string()};
+  Timeline timeline;
+  try {
+    timeline = save_recording(recorder, folder);
+  } catch (const Error&) {
+    // The folded lines are gone, so their summary is owed even now.
+    show_digest(digester.digest(), {.command = arguments.child_command}, STDERR_FILENO);
+    throw;
+  }
+  const analysis::DeviceWork work = analysis::device_work(timeline);
+  analysis::join_spills(digester.digest().spills, work);
 
   if (!output.is_for_programs()) print("\n");
   output.show(timeline);
   if (!outcome.status.ok()) print_note(wg::format("The command {}.", outcome.status.describe()));
-  print_note(wg::format("Wrote {}", xspace.string()));
+  print_note(wg::format("Wrote {}", timeline.files.front()));
+  show_digest(digester.digest(), {.command = arguments.child_command, .work = &work},
+              output.is_for_programs() ? STDERR_FILENO : STDOUT_FILENO);
   return outcome.status.shell_code();
 }
 
@@ -65,10 +91,12 @@ Command trace_command() {
           {{.name = "out", .value_name = "DIR", .help = "Where xspace.pb goes", .default_value = "warpgauge-trace"},
            {.name = "delay", .value_name = "TIME", .help = "Start recording this long after the command starts"},
            {.name = "duration", .value_name = "TIME", .help = "Stop recording after this long; the command runs on"},
+           {.name = "raw", .value_name = "FILE", .help = "Keep the command's whole output here, unfolded"},
            {.name = "no-nvtx", .help = "Leave out NVTX ranges, which some programs are slow to produce"}}),
       .details = R"(
 The command and its children run unmodified. It keeps the terminal, and its exit status becomes ours.
 With --json its output goes to standard error. It cannot use a profiler of its own meanwhile.
+Compiler warnings are folded as by `digest`, and the summary says which of the kernels that spill really ran.
 
 Examples:
   warpgauge trace -- python train.py

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/fields.hpp"
+#include "model/spill.hpp"
 
 // What `stats` and `trace` say about a timeline. Times count from the trace's first device activity.
 namespace wg {
@@ -237,6 +238,8 @@ struct TraceStats {
   std::vector<GroupStats> groups;
   // Of a trace without device work.
   std::vector<GroupStats> host_ranges;
+  // What ptxas warned of while we recorded the program.
+  std::optional<std::vector<Spill>> spills;
   int64_t dropped_records = 0;
   std::vector<std::string> warnings;
 
@@ -251,6 +254,7 @@ struct TraceStats {
     WG_FIELD(grouped_by);
     WG_FIELD(groups);
     WG_FIELD(host_ranges);
+    WG_FIELD(spills);
     WG_FIELD(dropped_records);
     WG_FIELD(warnings);
   }

@@ -1,0 +1,50 @@
+"""Folding and the spill join inside `trace`, on the stand-in driver."""
+
+import re
+
+import pytest
+from locations import BINARY
+from test_digest import spill
+
+PROGRAM = BINARY.parent / "tests/recorder/recorder_program"
+WARNED = ["_Z6greedyPf", "winner", "loser", "unused"]
+# NAME:NANOSECONDS:COUNT:LOCAL_BYTES. Between two of the autotuner's own kernels run its candidates.
+AUTOTUNING = (
+    "launch:redzone_checker:10:1:0 launch:winner:9000:2:64 launch:loser:9000:2:64 launch:redzone_checker:10:1:0"
+)
+STEPS = "launch:_Z6greedyPf:300:10:432 launch:winner:500:10:0 launch:twin:100:10:0 launch:prebuilt:100:10:16"
+
+
+def trace(warpgauge, actions, *options):
+    if not PROGRAM.exists():
+        pytest.skip("needs CUDA's headers, to build the stand-in driver")
+    warnings = "".join(spill(name) + "\n" for name in WARNED)
+    command = ["sh", "-c", 'printf %s "$0" >&2; exec "$@"', warnings, PROGRAM, "init", *actions.split()]
+    return warpgauge("trace", *options, "--", *command, env={"LD_LIBRARY_PATH": str(PROGRAM.parent)})
+
+
+def test_trace_folds_warnings_and_ends_with_the_joined_table(warpgauge, tmp_path):
+    result = trace(warpgauge, f"{AUTOTUNING} {STEPS}", "--raw", "raw.log")
+    assert "ptxas" not in result.stdout + result.stderr
+    summary = result.stdout[result.stdout.index("Register spills: 4 messages about 4 kernels, 2 of which ran") :]
+    for row in (
+        r"greedy\(float\*\) .* 10 +30% +spills: 432 bytes",
+        r"winner .* 10 +50% +ran without spilling",
+        r"loser .* ran only while XLA was autotuning",
+        r"unused .* never ran",
+        r"Start with greedy",
+        r"prebuilt +16 +10 +10%",
+    ):
+        assert re.search(row, summary), summary
+    assert "twin" not in summary
+
+    again = warpgauge("digest", "--summary", "raw.log", "--trace", "warpgauge-trace")
+    assert again.stdout == summary
+
+
+def test_recording_the_autotuning_too_changes_no_figure(warpgauge):
+    def rows_that_ran(actions):
+        text = trace(warpgauge, actions).stdout.partition("Register spills")[2]
+        return [line.split() for line in text.splitlines() if "%" in line]
+
+    assert rows_that_ran(f"{AUTOTUNING} {STEPS}") == rows_that_ran(STEPS) != []
