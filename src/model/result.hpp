@@ -136,11 +136,15 @@ struct Benchmark {
   // Everything this row cost, from starting its workers to their end.
   std::optional<double> elapsed_ns;
   std::optional<Cost> cost;
+  // Of an HLO module after XLA's passes. Fusion removes most of the bytes, so bandwidth is worked out from this one.
+  std::optional<Cost> optimized_cost;
   std::optional<Roof> roof;
   std::optional<Power> power;
   std::optional<Outputs> outputs;
   std::optional<Verification> verification;
   std::optional<Rank> rank;
+  // What the library chose, where it had a choice.
+  std::optional<std::string> algorithm;
   // Longest first.
   std::vector<KernelSummary> kernels;
   std::vector<KernelLaunches> launches;
@@ -151,6 +155,13 @@ struct Benchmark {
 
   bool measured() const { return status == Status::kOk && time.has_value(); }
   bool failed() const { return status == Status::kFailed || status == Status::kTimeout; }
+  // 0 where the time or the cost is unknown.
+  double flops_per_s() const { return time && cost ? per_second(cost->flops) : 0; }
+  double bytes_per_s() const { return time && cost ? per_second(optimized_cost.value_or(*cost).bytes_accessed) : 0; }
+  double per_second(double amount) const {
+    return amount > 0 && time->median_ns > 0 ? 1e9 * amount / time->median_ns : 0;
+  }
+
   static void fields(auto& self, auto& visit) {
     WG_FIELD(name);
     WG_FIELD(status);
@@ -167,11 +178,13 @@ struct Benchmark {
     WG_FIELD(first_run_ns);
     WG_FIELD(elapsed_ns);
     WG_FIELD(cost);
+    WG_FIELD(optimized_cost);
     WG_FIELD(roof);
     WG_FIELD(power);
     WG_FIELD(outputs);
     WG_FIELD(verification);
     WG_FIELD(rank);
+    WG_FIELD(algorithm);
     WG_FIELD(kernels);
     WG_FIELD(launches);
     WG_FIELD(notes);

@@ -1,0 +1,135 @@
+#include "measure/engine.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/demangle.hpp"
+#include "base/statistics.hpp"
+#include "measure/interval.hpp"
+#include "measure/sampler.hpp"
+#include "measure/series.hpp"
+#include "measure/verdict.hpp"
+
+namespace wg::measure {
+namespace {
+
+double median_of(const std::vector<Sample>& samples, double Sample::* member) {
+  std::vector<double> values;
+  values.reserve(samples.size());
+  for (const Sample& sample : samples) values.push_back(sample.*member);
+  return median(std::move(values));
+}
+
+void add_clocks(const Series& series, Time& time) {
+  std::vector<double> clocks;
+  std::vector<double> cycles;
+  for (const Sample& sample : series.timed) {
+    time.sample_clocks_mhz.push_back(std::round(sample.clock_mhz * 10) / 10);
+    if (sample.clock_mhz == 0) continue;
+    clocks.push_back(sample.clock_mhz);
+    cycles.push_back(sample.ns * sample.clock_mhz * 1e-3);
+  }
+  if (clocks.empty()) return time.sample_clocks_mhz.clear();
+  time.clock_mhz = median(clocks);
+  time.cycles = std::round(interpolated_median(cycles, series.step_ns * *time.clock_mhz * 1e-3));
+}
+
+void add_device_times(const Series& series, Time& time) {
+  std::map<int, std::vector<double>> by_device;
+  for (const Sample& sample : series.timed) {
+    for (const DeviceTime& device : sample.devices) by_device[device.index].push_back(device.busy_ns);
+  }
+  for (const auto& [index, times] : by_device)
+    time.devices.push_back({index, interpolated_median(times, series.step_ns)});
+}
+
+Time time_of(const Series& series, const Plan& plan, const TimerFacts& timer) {
+  Time time{.samples_ns = series.times(),
+            .warmup_samples = static_cast<int64_t>(series.warmup.size()),
+            .dropped_samples = series.gate_timeouts + series.lost_samples,
+            .timer_step_ns = series.step_ns};
+  time.median_ns = interpolated_median(time.samples_ns, series.step_ns);
+  time.process_medians_ns = {time.median_ns};
+  set_interval_from_floor(time, median_error(time.samples_ns, series.step_ns), plan.profile.floor);
+  if (timer.timer == Timer::kWall) {
+    time.wall_ns = time.median_ns;
+    return time;
+  }
+  time.span_ns = median_of(series.timed, &Sample::span_ns);
+  add_clocks(series, time);
+  add_device_times(series, time);
+  return time;
+}
+
+std::vector<KernelSummary> kernels_of(const Series& series) {
+  struct Uses {
+    const KernelUse* first = nullptr;
+    std::vector<double> launches;
+    std::vector<double> times;
+  };
+  std::map<std::string_view, Uses> by_name;
+  for (const Sample& sample : series.timed) {
+    for (const KernelUse& use : sample.kernels) {
+      Uses& uses = by_name.try_emplace(use.name, Uses{&use}).first->second;
+      uses.launches.push_back(static_cast<double>(use.launches) / static_cast<double>(sample.executions));
+      uses.times.push_back(static_cast<double>(use.total_ns) / static_cast<double>(sample.executions));
+    }
+  }
+  std::vector<KernelSummary> kernels;
+  for (auto& [name, uses] : by_name) {
+    // A sample without it counts as zero, so one that ran only now and then is not part of the typical execution.
+    uses.launches.resize(series.timed.size());
+    uses.times.resize(series.timed.size());
+    const int64_t count = std::llround(median(uses.launches));
+    if (count == 0) continue;
+    KernelSummary& kernel =
+        kernels.emplace_back(demangle(name), count, interpolated_median(uses.times, series.step_ns));
+    const std::optional<LaunchShape>& shape = uses.first->shape;
+    if (!shape) continue;
+    kernel.grid.assign(shape->grid.begin(), shape->grid.end());
+    kernel.block.assign(shape->block.begin(), shape->block.end());
+    kernel.registers = shape->registers;
+    kernel.shared_memory_bytes = shape->shared_bytes;
+  }
+  std::ranges::stable_sort(kernels, std::greater(), &KernelSummary::total_ns);
+  return kernels;
+}
+
+void add_launches(const std::vector<Sample>& samples, const char* role, std::vector<KernelLaunches>& launches) {
+  std::map<std::string_view, int64_t> counts;
+  for (const Sample& sample : samples) {
+    for (const KernelUse& use : sample.kernels) counts[use.name] += use.launches;
+  }
+  for (const auto& [name, count] : counts) launches.push_back({.name = demangle(name), .role = role, .count = count});
+}
+
+}  // namespace
+
+void Measurement::store_in(Benchmark& row) && {
+  row.experiment = experiment;
+  row.time = std::move(time);
+  row.trust = std::move(trust);
+  row.power = power;
+  row.kernels = std::move(kernels);
+  std::ranges::move(launches, std::back_inserter(row.launches));
+}
+
+std::vector<Measurement> measure(Rig& rig, const Plan& plan) {
+  const Observations seen = sample(rig, plan);
+  const TimerFacts timer = rig.timer();
+  const std::optional<double> watts = plan.mode == Mode::kSustained ? mean_power_w(seen.health) : std::nullopt;
+  std::vector<Measurement> measurements;
+  for (const Series& series : seen.series) {
+    Measurement& result = measurements.emplace_back(Experiment{plan.mode, plan.cache, timer.timer, series.gated},
+                                                    time_of(series, plan, timer), judge(series, seen, plan, timer));
+    result.time.measured_for_ns = static_cast<double>(seen.elapsed_ns / static_cast<int64_t>(seen.series.size()));
+    if (watts) result.power = Power{*watts, *watts * result.time.median_ns * 1e-9};
+    result.kernels = kernels_of(series);
+    add_launches(series.warmup, "warm-up", result.launches);
+    add_launches(series.timed, "timed", result.launches);
+  }
+  return measurements;
+}
+
+}  // namespace wg::measure

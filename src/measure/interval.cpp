@@ -1,0 +1,39 @@
+#include "measure/interval.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/statistics.hpp"
+
+namespace wg::measure {
+namespace {
+
+constexpr double kUpperTail = 0.975;
+
+void set_interval(Time& time, double centre, double half_width) {
+  half_width = std::max(half_width, time.timer_step_ns);
+  time.ci_low_ns = std::clamp(centre - half_width, 0.0, time.median_ns);
+  time.ci_high_ns = std::max(centre + half_width, time.median_ns);
+}
+
+}  // namespace
+
+void set_interval_from_floor(Time& time, double standard_error_ns, const Floor& floor) {
+  time.interval_basis = "floor";
+  time.deviation_ns = std::hypot(standard_error_ns, floor.share * time.median_ns, floor.ns);
+  // This median and the next one each deviate.
+  set_interval(time, time.median_ns, normal_quantile(kUpperTail) * std::numbers::sqrt2 * time.deviation_ns);
+}
+
+void set_interval_from_processes(Time& time) {
+  const std::vector<double>& medians = time.process_medians_ns;
+  const auto count = static_cast<double>(medians.size());
+  time.interval_basis = "processes";
+  time.median_ns = median(medians);
+  time.deviation_ns = standard_deviation(medians);
+  const double reach = student_t_quantile(kUpperTail, count - 1) * std::sqrt(1 + 1 / count);
+  set_interval(time, mean(medians), reach * time.deviation_ns);
+}
+
+}  // namespace wg::measure

@@ -1,0 +1,52 @@
+#include "measure/plan.hpp"
+
+#include "base/units.hpp"
+
+namespace wg::measure {
+namespace {
+
+// At a tenth of the time the card stays clear of its power limit, which is what makes a time repeat.
+constexpr double kBurstDuty = 0.1;
+
+constexpr Profile kKernelBurst{.duty = kBurstDuty,
+                               .min_warmup_ns = 50 * kMillisecond,
+                               .min_timed_ns = 150 * kMillisecond,
+                               .max_time_ns = 900 * kMillisecond,
+                               .precision = 0.0005,
+                               .tolerance = 0.005,
+                               .floor = {.share = 0.0007, .ns = 10}};
+
+constexpr Profile kModuleBurst{.duty = kBurstDuty,
+                               .min_warmup_ns = 100 * kMillisecond,
+                               .min_timed_ns = 200 * kMillisecond,
+                               .max_time_ns = 3 * kSecond,
+                               .precision = 0.001,
+                               .tolerance = 0.01,
+                               .floor = {.share = 0.003, .ns = 20}};
+
+// The clock swings for a few seconds while the power limit takes hold.
+constexpr Profile kSustained{.batch_ns = 50 * kMillisecond,
+                             .min_warmup_ns = 2 * kSecond,
+                             .min_timed_ns = 1500 * kMillisecond,
+                             .max_time_ns = 6 * kSecond,
+                             .precision = 0.003,
+                             .tolerance = 0.015,
+                             .floor = {.share = 0.005, .ns = 20}};
+
+constexpr Profile kCpu{.min_warmup_ns = 20 * kMillisecond,
+                       .min_timed_ns = 150 * kMillisecond,
+                       .max_time_ns = kSecond,
+                       .precision = 0.02,
+                       .tolerance = 0.1,
+                       .floor = {.share = 0.05, .ns = 1000}};
+
+}  // namespace
+
+Plan make_plan(Subject subject, Mode mode, Cache cache, const Limits& limits) {
+  // A CPU is never rested: it would lose its clock and caches, and has no power limit to stay clear of.
+  if (subject == Subject::kCpuModule) return {Mode::kSustained, Cache::kWarm, limits, kCpu};
+  if (mode == Mode::kSustained) return {mode, cache, limits, kSustained};
+  return {mode, cache, limits, subject == Subject::kKernel ? kKernelBurst : kModuleBurst};
+}
+
+}  // namespace wg::measure

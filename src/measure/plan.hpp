@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/fields.hpp"
+#include "model/measurement.hpp"
+
+namespace wg::measure {
+
+// What the user asked of the sampling. What they left open comes from the Profile.
+struct Limits {
+  // For each candidate.
+  std::optional<int64_t> max_time_ns;
+  // Stop when the median is known to this share of itself (95%, inside this process).
+  std::optional<double> precision;
+  // These two replace the adaptive rules.
+  std::optional<int64_t> iterations;
+  std::optional<int64_t> warmup_iterations;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(max_time_ns);
+    WG_FIELD(precision);
+    WG_FIELD(iterations);
+    WG_FIELD(warmup_iterations);
+  }
+};
+
+// The standard deviation of a median between processes that no one process can see. docs/measuring.md gives the
+// calibration.
+struct Floor {
+  double share = 0;
+  double ns = 0;
+};
+
+// How one kind of experiment is sampled and judged.
+struct Profile {
+  // The share of the time that the device works; 1 for no rests.
+  double duty = 1;
+  // A sample is as many executions back to back as fill this time.
+  int64_t batch_ns = 0;
+  int64_t min_warmup_ns = 0;
+  int64_t min_timed_ns = 0;
+  int64_t max_time_ns = 0;
+  double precision = 0;
+  // A drift, or a distance between two modes, of less than this share is not worth a word.
+  double tolerance = 0;
+  Floor floor;
+};
+
+enum class Subject {
+  // Launched by us on a stream: GEMMs and users' kernels.
+  kKernel,
+  kGpuModule,
+  kCpuModule,
+};
+
+struct Plan {
+  Mode mode = Mode::kBurst;
+  Cache cache = Cache::kWarm;
+  Limits limits;
+  Profile profile;
+
+  double precision() const { return limits.precision.value_or(profile.precision); }
+};
+
+Plan make_plan(Subject subject, Mode mode, Cache cache, const Limits& limits);
+
+}  // namespace wg::measure

@@ -1,0 +1,134 @@
+#include "measure/pooling.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <set>
+
+#include "base/format.hpp"
+#include "base/statistics.hpp"
+#include "base/units.hpp"
+#include "measure/interval.hpp"
+
+namespace wg::measure {
+namespace {
+
+void append(std::vector<double>& values, const std::vector<double>& more) {
+  values.insert(values.end(), more.begin(), more.end());
+}
+
+void pool_median(std::optional<double> Time::* member, const std::vector<Benchmark>& rows, Time& pooled) {
+  std::vector<double> values;
+  for (const Benchmark& row : rows) {
+    if (const auto value = *row.time.*member) values.push_back(*value);
+  }
+  if (!values.empty()) pooled.*member = median(values);
+}
+
+Time pool_times(const std::vector<Benchmark>& rows, const Time& typical) {
+  Time pooled{.timer_step_ns = typical.timer_step_ns, .devices = typical.devices};
+  for (const Benchmark& row : rows) {
+    pooled.process_medians_ns.push_back(row.time->median_ns);
+    append(pooled.samples_ns, row.time->samples_ns);
+    append(pooled.sample_clocks_mhz, row.time->sample_clocks_mhz);
+    pooled.measured_for_ns += row.time->measured_for_ns;
+    pooled.warmup_samples += row.time->warmup_samples;
+    pooled.dropped_samples += row.time->dropped_samples;
+  }
+  if (pooled.sample_clocks_mhz.size() != pooled.samples_ns.size()) pooled.sample_clocks_mhz.clear();
+  for (const auto member : {&Time::wall_ns, &Time::span_ns, &Time::idle_share, &Time::clock_mhz, &Time::cycles}) {
+    pool_median(member, rows, pooled);
+  }
+  set_interval_from_processes(pooled);
+  return pooled;
+}
+
+// The worst case of each kind of cause, saying in how many processes it arose.
+Trust pool_trust(const std::vector<Benchmark>& rows) {
+  std::vector<Cause> causes;
+  for (const Benchmark& row : rows) causes.insert(causes.end(), row.trust->causes.begin(), row.trust->causes.end());
+  std::ranges::stable_sort(causes, std::greater(), &Cause::verdict);
+  Trust trust;
+  for (Cause cause : causes) {
+    if (std::ranges::count(trust.causes, cause.kind, &Cause::kind) > 0) continue;
+    cause.detail +=
+        wg::format(" ({} of {} processes)", std::ranges::count(causes, cause.kind, &Cause::kind), rows.size());
+    trust.add(std::move(cause));
+  }
+  return trust;
+}
+
+// XLA's autotuner keeps a fusion's name whichever tiling it picks, so the launch shape is part of a kernel's identity.
+bool same_kernels(const Benchmark& a, const Benchmark& b) {
+  const auto identities = [](const Benchmark& row) {
+    std::set<std::tuple<std::string, std::vector<int64_t>, std::vector<int64_t>>> kernels;
+    for (const KernelSummary& kernel : row.kernels) kernels.emplace(kernel.name, kernel.grid, kernel.block);
+    return kernels;
+  };
+  return identities(a) == identities(b);
+}
+
+void judge_agreement(const std::vector<Benchmark>& rows, const Time& typical, Benchmark& pooled) {
+  constexpr double kTimesExpected = 4;
+  const bool disagree = pooled.time->deviation_ns > kTimesExpected * typical.deviation_ns;
+  const std::string spread = format_percent(pooled.time->deviation_ns / pooled.time->median_ns);
+  if (!std::ranges::all_of(rows, [&](const Benchmark& row) { return same_kernels(row, rows[0]); })) {
+    pooled.trust->add({"different_kernels", disagree ? Verdict::kDoubtful : Verdict::kTrusted,
+                       wg::format("the processes ran different kernels, and their medians spread by {}", spread),
+                       "Keep XLA's autotuning choices with --autotune-cache DIR."});
+  } else if (disagree) {
+    pooled.trust->add({"processes_differ", Verdict::kDoubtful,
+                       wg::format("the processes' medians spread by {}, far more than each one's samples", spread),
+                       "The interval allows for it; more --processes will narrow it."});
+  }
+}
+
+bool could_swap(const Time& faster, const Time& slower) {
+  // Each interval is for a difference of two results, so it is √2 wider than one result's own.
+  const double reach = std::hypot(faster.ci_high_ns - faster.median_ns, slower.median_ns - slower.ci_low_ns);
+  return slower.median_ns - faster.median_ns <= reach / std::numbers::sqrt2;
+}
+
+}  // namespace
+
+Benchmark pool_processes(std::vector<Benchmark> rows) {
+  const auto failed = std::ranges::find_if(rows, [](const Benchmark& row) { return row.status != Status::kOk; });
+  if (failed != rows.end()) return std::move(*failed);
+  if (rows.size() == 1) return std::move(rows[0]);
+
+  std::vector<const Benchmark*> by_time;
+  by_time.reserve(rows.size());
+  for (const Benchmark& row : rows) by_time.push_back(&row);
+  std::ranges::sort(by_time, {}, [](const Benchmark* row) { return row->time->median_ns; });
+  const Benchmark& typical = *by_time[(rows.size() - 1) / 2];
+
+  // Only the first process saves files, so all that describes them is its.
+  Benchmark pooled = rows[0];
+  pooled.power = typical.power;
+  pooled.time = pool_times(rows, *typical.time);
+  pooled.trust = pool_trust(rows);
+  if (pooled.roof) pooled.roof->share *= rows[0].time->median_ns / pooled.time->median_ns;
+  if (same_kernels(pooled, typical)) pooled.kernels = typical.kernels;
+  judge_agreement(rows, *typical.time, pooled);
+  return pooled;
+}
+
+void rank_candidates(std::vector<Benchmark>& rows) {
+  std::map<std::string, std::vector<Benchmark*>> groups;
+  for (Benchmark& row : rows) {
+    if (row.status != Status::kOk || !row.time) row.rank.reset();
+    if (row.rank) groups[row.rank->group].push_back(&row);
+  }
+  for (auto& [name, members] : groups) {
+    std::ranges::stable_sort(members, {}, [](const Benchmark* row) { return row->time->median_ns; });
+    size_t leader = 0;
+    for (size_t i = 0; i < members.size(); ++i) {
+      if (!could_swap(*members[leader]->time, *members[i]->time)) leader = i;
+      members[i]->rank->place = static_cast<int>(leader) + 1;
+      members[i]->rank->tied = members[leader]->rank->tied = i != leader;
+    }
+  }
+}
+
+}  // namespace wg::measure

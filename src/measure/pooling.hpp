@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "model/result.hpp"
+
+namespace wg::measure {
+
+// One row from the rows that fresh processes gave for the same benchmark. If any failed, that one is the answer.
+Benchmark pool_processes(std::vector<Benchmark> rows);
+
+// Gives each finished row that names a rank group its place. A row ties with the leader of a place while a rerun
+// could put them the other way round.
+void rank_candidates(std::vector<Benchmark>& rows);
+
+}  // namespace wg::measure

@@ -1,0 +1,224 @@
+#include "measure/sampler.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/random.hpp"
+#include "base/units.hpp"
+#include "measure/series.hpp"
+
+namespace wg::measure {
+namespace {
+
+// A card forgets any load in about half a second.
+constexpr int64_t kLongestRestNs = kSecond;
+constexpr double kLowestDuty = 0.025;
+constexpr int64_t kHealthIntervalNs = 25 * kMillisecond;
+constexpr int64_t kCompanyIntervalNs = 300 * kMillisecond;
+// A slow workload may overrun the default time this many times to get enough samples.
+constexpr int64_t kOverrun = 10;
+constexpr size_t kFewestSamples = 3;
+// More would only grow the results file.
+constexpr size_t kMostSamples = 10'000;
+constexpr int64_t kMostInBatch = 5'000;
+constexpr int kMostFaultsInARow = 10;
+constexpr double kNormal95 = 1.96;
+
+std::vector<double> times_of(const std::vector<Sample>& samples) {
+  std::vector<double> times;
+  times.reserve(samples.size());
+  for (const Sample& sample : samples) times.push_back(sample.ns);
+  return times;
+}
+
+class Sampler {
+ public:
+  Sampler(Rig& rig, const Plan& plan)
+      : rig_(rig),
+        plan_(plan),
+        duty_(plan.profile.duty),
+        count_(static_cast<int64_t>(rig.candidates())),
+        budget_ns_(plan.limits.max_time_ns.value_or(plan.profile.max_time_ns) * count_),
+        order_(count_),
+        batch_(count_, 1) {
+    std::iota(order_.begin(), order_.end(), 0);
+    const bool gated = rig.timer().can_gate && plan.profile.batch_ns == 0;
+    seen_.series.assign(count_, {.gated = gated, .step_ns = rig.timer().step_ns});
+  }
+
+  Observations run() {
+    start_ns_ = rig_.now_ns();
+    look_for_company();
+    warm_up();
+    rig_.timing_begins();
+    take_timed_samples();
+    read_health();
+    look_for_company();
+    seen_.elapsed_ns = elapsed_ns();
+    for (Series& series : seen_.series) finish(series);
+    return std::move(seen_);
+  }
+
+ private:
+  int64_t elapsed_ns() { return rig_.now_ns() - start_ns_; }
+  bool paced() const { return plan_.profile.duty < 1; }
+
+  void warm_up() {
+    read_health();
+    if (plan_.limits.warmup_iterations) return take_exactly(*plan_.limits.warmup_iterations, &Series::warmup);
+    for (int64_t next_check_ns = plan_.profile.min_warmup_ns;;) {
+      take_round(&Series::warmup);
+      if (elapsed_ns() >= budget_ns_ / 2 || seen_.series[0].warmup.size() >= kMostSamples) return;
+      if (elapsed_ns() < next_check_ns) continue;
+      const bool throttled = paced() && slow_down_if_throttled();
+      if (!throttled && std::ranges::all_of(seen_.series, [&](const Series& s) { return has_settled(s); })) return;
+      next_check_ns = elapsed_ns() + std::max(kHealthIntervalNs, elapsed_ns() / 8);
+    }
+  }
+
+  // Throttling in a burst is left over from an earlier load, or means that this card needs longer rests.
+  bool slow_down_if_throttled() {
+    constexpr double kNoticeable = 0.1;
+    constexpr int64_t kForgottenNs = 300 * kMillisecond;
+    read_health();
+    const auto recent = std::span(seen_.health).last(std::min<size_t>(3, seen_.health.size()));
+    const bool throttled = throttled_share(recent, &Health::power) > kNoticeable;
+    if (throttled && elapsed_ns() > kForgottenNs) duty_ = std::max(kLowestDuty, duty_ / 2);
+    return throttled;
+  }
+
+  // The last third of the warm-up is level with the third before it.
+  bool has_settled(const Series& series) const {
+    const std::vector<double> times = times_of(series.warmup);
+    const size_t third = times.size() / 3;
+    const auto recent = std::span(times).last(2 * third);
+    return third > 0 && !find_shift(recent.first(third), recent.last(third), series.step_ns, settled_tolerance());
+  }
+
+  double settled_tolerance() const { return std::max(2 * plan_.precision(), plan_.profile.tolerance / 4); }
+
+  void take_timed_samples() {
+    seen_.health.clear();
+    read_health();
+    if (plan_.limits.iterations) return take_exactly(*plan_.limits.iterations, &Series::timed);
+    const int64_t began_ns = elapsed_ns();
+    for (int64_t next_check_ns = began_ns + plan_.profile.min_timed_ns;;) {
+      take_round(&Series::timed);
+      const size_t samples = seen_.series[0].timed.size();
+      if (samples >= kMostSamples || out_of_time(samples)) return;
+      if (elapsed_ns() < next_check_ns || samples < kEnoughSamples) continue;
+      if (std::ranges::all_of(seen_.series, [&](const Series& series) { return is_known(series); })) return;
+      next_check_ns = elapsed_ns() + (elapsed_ns() - began_ns) / 5;
+    }
+  }
+
+  bool out_of_time(size_t samples) {
+    if (plan_.limits.max_time_ns || samples >= kEnoughSamples) return elapsed_ns() >= budget_ns_;
+    return samples >= kFewestSamples && elapsed_ns() >= kOverrun * budget_ns_;
+  }
+
+  bool is_known(const Series& series) const {
+    const std::vector<double> all = series.times();
+    const auto times = std::span(all).subspan(leftover_warmup(series));
+    // A fraction of a step is all that the timer can give.
+    const double wanted_ns =
+        std::max(plan_.precision() * interpolated_median(times, series.step_ns), series.step_ns / 8);
+    return kNormal95 * median_error(times, series.step_ns) <= wanted_ns &&
+           !find_drift(times, series.step_ns, settled_tolerance());
+  }
+
+  // Timed samples that turn out to belong to the warm-up. Counts that the user fixed are kept as they are.
+  size_t leftover_warmup(const Series& series) const {
+    if (plan_.limits.iterations || plan_.limits.warmup_iterations) return 0;
+    const size_t spare = series.timed.size() - std::min(series.timed.size(), kEnoughSamples);
+    return std::min(spare, unsettled_start(series.times(), series.step_ns, settled_tolerance()));
+  }
+
+  void finish(Series& series) const {
+    const auto cut = series.timed.begin() + static_cast<ptrdiff_t>(leftover_warmup(series));
+    std::move(series.timed.begin(), cut, std::back_inserter(series.warmup));
+    series.timed.erase(series.timed.begin(), cut);
+    if (rig_.timer().timer != Timer::kWall) series.step_ns = observed_step(series.times(), series.step_ns);
+  }
+
+  void take_exactly(int64_t executions, std::vector<Sample> Series::* phase) {
+    // Batches are cut so that there are still enough samples to judge.
+    const int64_t largest_batch = std::max<int64_t>(1, executions / static_cast<int64_t>(kEnoughSamples));
+    for (int64_t left = executions; left > 0;) {
+      const int64_t batch = std::min({left, largest_batch, std::ranges::min(batch_)});
+      std::ranges::fill(batch_, batch);
+      take_round(phase);
+      left -= batch;
+    }
+  }
+
+  void take_round(std::vector<Sample> Series::* phase) {
+    for (size_t i = order_.size(); i > 1; --i) std::swap(order_[i - 1], order_[random_.below(i)]);
+    for (const size_t candidate : order_) {
+      (seen_.series[candidate].*phase).push_back(take_usable(candidate));
+      if (rig_.now_ns() - seen_.health.back().at_ns >= kHealthIntervalNs) read_health();
+      if (paced() && rig_.now_ns() - looked_at_ns_ >= kCompanyIntervalNs) look_for_company();
+    }
+  }
+
+  Sample take_usable(size_t candidate) {
+    Series& series = seen_.series[candidate];
+    for (int faults = 0; faults < kMostFaultsInARow; ++faults) {
+      rig_.rest(rested_at_ns_ - rig_.now_ns());
+      const int64_t began_ns = rig_.now_ns();
+      // The first launch loads code and may allocate, which waits for the device and so for the gate.
+      const bool first = series.warmup.empty() && series.timed.empty() && plan_.limits.warmup_iterations != 0;
+      Sample sample = rig_.take(candidate, batch_[candidate], series.gated && !first);
+      plan_next(candidate, sample, began_ns);
+      if (sample.fault == Fault::kNone) return sample;
+      ++(sample.fault == Fault::kGateTimeout ? series.gate_timeouts : series.lost_samples);
+      if (sample.fault == Fault::kGateTimeout) series.gated = false;
+    }
+    throw Error("CUPTI keeps losing records of this work, so its device time is unknown",
+                "Run 'warpgauge doctor' to check that CUPTI suits the driver.");
+  }
+
+  void plan_next(size_t candidate, const Sample& sample, int64_t began_ns) {
+    const double load_ns = sample.load_ns * static_cast<double>(sample.executions);
+    const auto cycle_ns = static_cast<int64_t>(load_ns / duty_);
+    if (paced()) rested_at_ns_ = std::min(began_ns + cycle_ns, rig_.now_ns() + kLongestRestNs);
+    const double fitting = static_cast<double>(plan_.profile.batch_ns) / std::max(sample.wall_ns, 1.0);
+    batch_[candidate] = std::clamp<int64_t>(std::llround(fitting), 1, kMostInBatch);
+  }
+
+  void read_health() {
+    Health health = rig_.health();
+    if (health.at_ns == 0) health.at_ns = rig_.now_ns();
+    if (seen_.health.empty() || health.at_ns > seen_.health.back().at_ns) seen_.health.push_back(health);
+  }
+
+  void look_for_company() {
+    const Company company = rig_.look_for_company();
+    seen_.company.stolen_share = std::max(seen_.company.stolen_share, company.stolen_share);
+    seen_.company.other_processes = std::max(seen_.company.other_processes, company.other_processes);
+    looked_at_ns_ = rig_.now_ns();
+  }
+
+  Rig& rig_;
+  const Plan& plan_;
+  double duty_;
+  int64_t count_;
+  int64_t budget_ns_;
+  std::vector<size_t> order_;
+  std::vector<int64_t> batch_;
+  Random random_{1};
+  Observations seen_;
+  int64_t start_ns_ = 0;
+  int64_t rested_at_ns_ = 0;
+  int64_t looked_at_ns_ = 0;
+};
+
+}  // namespace
+
+std::vector<double> Series::times() const { return times_of(timed); }
+
+Observations sample(Rig& rig, const Plan& plan) { return Sampler(rig, plan).run(); }
+
+}  // namespace wg::measure

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "measure/plan.hpp"
+#include "measure/rig.hpp"
+
+namespace wg::measure {
+
+// Fewer samples than this cannot show their own spread.
+constexpr size_t kEnoughSamples = 10;
+
+// All that was seen of one candidate.
+struct Series {
+  std::vector<Sample> warmup;
+  std::vector<Sample> timed;
+  int64_t gate_timeouts = 0;
+  int64_t lost_samples = 0;
+  bool gated = false;
+  double step_ns = 1;
+
+  std::vector<double> times() const;
+};
+
+// One interleaved run of a rig's candidates.
+struct Observations {
+  std::vector<Series> series;
+  // From the start of timing to its end.
+  std::vector<Health> health;
+  // The worst of each that was seen.
+  Company company;
+  int64_t elapsed_ns = 0;
+};
+
+// Warms up until the card has settled, then samples until every median is known well enough or the time is spent.
+// The candidates take turns in a shuffled order, so that drift hits all alike. Throws Error if no sample is usable.
+Observations sample(Rig& rig, const Plan& plan);
+
+}  // namespace wg::measure

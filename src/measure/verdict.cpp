@@ -1,0 +1,165 @@
+#include "measure/verdict.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "measure/series.hpp"
+
+namespace wg::measure {
+namespace {
+
+using enum Verdict;
+using Finding = std::optional<Cause>;
+
+constexpr double kNoticeableThrottle = 0.05;
+// Past this many times the profile's tolerance, a flaw spoils the figure rather than blurring it.
+constexpr double kSevere = 6;
+
+struct Evidence {
+  const Series& series;
+  const Observations& seen;
+  const Plan& plan;
+  const TimerFacts& timer;
+  std::vector<double> times = series.times();
+  double median_ns = interpolated_median(times, series.step_ns);
+
+  bool on_cpu() const { return timer.timer == Timer::kWall; }
+  Verdict by_size(double share) const { return share > kSevere * plan.profile.tolerance ? kUntrusted : kDoubtful; }
+};
+
+Finding other_process(const Evidence& evidence) {
+  // A desktop takes a few percent; a process that computes takes about half.
+  constexpr double kLoaded = 0.15;
+  const Company& company = evidence.seen.company;
+  if (company.stolen_share < kLoaded) return std::nullopt;
+  const std::string who = company.other_processes > 0
+                              ? plural(company.other_processes, "other process", "other processes")
+                              : "another process";
+  return Cause{"other_process", kUntrusted,
+               wg::format("{} took up to {} of the GPU's time", who, format_percent(company.stolen_share)),
+               "Stop it, or choose a free card with CUDA_VISIBLE_DEVICES."};
+}
+
+Finding power_throttle(const Evidence& evidence) {
+  const double share = throttled_share(evidence.seen.health, &Health::power);
+  if (share < kNoticeableThrottle) return std::nullopt;
+  const std::string detail = wg::format("the power cap held the clock down for {} of the run", format_percent(share));
+  if (evidence.plan.mode == Mode::kSustained) {
+    return Cause{"power_throttle", kTrusted, detail,
+                 "That is what a sustained run measures; --mode burst gives the time clear of the cap."};
+  }
+  return Cause{"power_throttle", kDoubtful, detail + ", in spite of the rests",
+               "Let the card idle and run again; if each launch reaches the cap by itself, use --mode sustained."};
+}
+
+Finding thermal_throttle(const Evidence& evidence) {
+  const double share = throttled_share(evidence.seen.health, &Health::thermal);
+  if (share < kNoticeableThrottle) return std::nullopt;
+  return Cause{"thermal_throttle", kUntrusted,
+               wg::format("heat held the clock down for {} of the run", format_percent(share)),
+               "Let the card cool, and check its fans and airflow."};
+}
+
+Finding unsteady(const Evidence& evidence) {
+  const double step = evidence.series.step_ns;
+  const double tolerance = evidence.plan.profile.tolerance;
+  if (const auto drift = find_drift(evidence.times, step, tolerance)) {
+    return Cause{"drift", evidence.by_size(drift->share()),
+                 wg::format("the time moved from {} to {} ({}) during the run", format_duration(drift->from),
+                            format_duration(drift->to), format_percent(drift->share())),
+                 evidence.on_cpu() ? "Close other programs, or give it longer with --max-time."
+                                   : "Give it longer to settle with --max-time, and check that the work is the same "
+                                     "each time it runs."};
+  }
+  const auto modes = find_two_modes(evidence.times, step, tolerance);
+  if (!modes) return std::nullopt;
+  return Cause{"two_modes", kDoubtful,
+               wg::format("{} of the samples take about {} and the rest about {}", format_percent(modes->slow_share),
+                          format_duration(modes->levels.to), format_duration(modes->levels.from)),
+               "The median shows only one of the two; look at the samples in the report."};
+}
+
+Finding too_few_samples(const Evidence& evidence) {
+  const size_t count = evidence.times.size();
+  const double error = 1.96 * median_error(evidence.times, evidence.series.step_ns);
+  const double acceptable = std::max(evidence.plan.profile.tolerance * evidence.median_ns / 2, evidence.series.step_ns);
+  if (count >= kEnoughSamples && error <= acceptable) return std::nullopt;
+  const double share = error / evidence.median_ns;
+  const std::string samples = plural(static_cast<int64_t>(count), "sample");
+  return Cause{"too_few_samples", count < 3 ? kUntrusted : evidence.by_size(share),
+               count < kEnoughSamples ? wg::format("only {}", samples)
+                                      : wg::format("{} fix the median only to {}", samples, format_percent(share)),
+               evidence.plan.limits.iterations ? "Ask for more iterations, or leave the count to warpgauge."
+                                               : "Give it longer with --max-time."};
+}
+
+Finding slow_host(const Evidence& evidence) {
+  constexpr double kStarved = 0.25;
+  if (evidence.plan.mode != Mode::kSustained || evidence.on_cpu()) return std::nullopt;
+  std::vector<double> idle_shares;
+  idle_shares.reserve(evidence.series.timed.size());
+  for (const Sample& sample : evidence.series.timed) idle_shares.push_back(1 - sample.load_ns / sample.wall_ns);
+  const double idle = median(idle_shares);
+  if (idle < kStarved) return std::nullopt;
+  return Cause{
+      "slow_host", kDoubtful,
+      wg::format("the GPU waited for launches {} of the time, so the load was not sustained", format_percent(idle)),
+      "Use a larger problem, or --mode burst."};
+}
+
+Finding timer_resolution(const Evidence& evidence) {
+  constexpr double kFewestSteps = 20;
+  constexpr double kFewestOverheads = 5;
+  const double step = evidence.series.step_ns;
+  const double overhead = evidence.timer.overhead_ns;
+  if (evidence.median_ns >= kFewestSteps * step && evidence.median_ns >= kFewestOverheads * overhead)
+    return std::nullopt;
+  return Cause{"timer_resolution", kDoubtful,
+               kFewestOverheads * overhead > kFewestSteps * step
+                   ? wg::format("the timer itself adds about {}", format_duration(overhead, 2))
+                   : wg::format("the timer moves in steps of {}", format_duration(step)),
+               "Time a larger piece of work."};
+}
+
+Finding fallback_timer(const Evidence& evidence) {
+  if (evidence.timer.fallback_reason.empty()) return std::nullopt;
+  return Cause{"event_timer", kTrusted,
+               wg::format("timed with events, which add about {}, because {}",
+                          format_duration(evidence.timer.overhead_ns, 2), evidence.timer.fallback_reason),
+               "Compare it only with other times taken with events."};
+}
+
+Finding gate_timeout(const Evidence& evidence) {
+  if (evidence.series.gate_timeouts == 0) return std::nullopt;
+  // CUPTI's durations do not hold launch latency, so they lose little without the gate.
+  return Cause{"gate_timeout", evidence.timer.timer == Timer::kCupti ? kTrusted : kDoubtful,
+               "a launch waited for the GPU while the gate held it; that sample was dropped and the rest ran ungated",
+               "Unset CUDA_LAUNCH_BLOCKING, and keep synchronisation out of the timed work."};
+}
+
+Finding lost_records(const Evidence& evidence) {
+  const int64_t lost = evidence.series.lost_samples;
+  if (lost == 0) return std::nullopt;
+  const bool many = lost * 20 > static_cast<int64_t>(evidence.times.size());
+  return Cause{"lost_records", many ? kDoubtful : kTrusted,
+               wg::format("dropped {} for which CUPTI lost records", plural(lost, "sample")),
+               "Run 'warpgauge doctor' to check that CUPTI suits the driver."};
+}
+
+}  // namespace
+
+Trust judge(const Series& series, const Observations& seen, const Plan& plan, const TimerFacts& timer) {
+  const Evidence evidence{series, seen, plan, timer};
+  Trust trust;
+  // Causes come before the symptoms that they produce.
+  for (const auto check : {other_process, thermal_throttle, power_throttle, slow_host, unsteady, too_few_samples,
+                           timer_resolution, gate_timeout, lost_records, fallback_timer}) {
+    if (Finding cause = check(evidence)) trust.add(std::move(*cause));
+  }
+  return trust;
+}
+
+}  // namespace wg::measure
