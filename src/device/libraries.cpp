@@ -104,6 +104,13 @@ Error missing_library(std::string_view title, std::string_view pip_package) {
       wg::format("Run 'pip install {}{}', or set CUDA_HOME to a CUDA toolkit.", pip_package, cuda12 ? "-cu12" : ""));
 }
 
+Path locate_cuda_library(std::string_view title, std::string_view stem, std::string_view pip_package) {
+  const std::vector<Path> files = cuda_library_files(stem);
+  if (!files.empty()) return files.front();
+  if (const auto library = load_cuda_library(stem)) return library->path();
+  throw missing_library(title, pip_package);
+}
+
 std::optional<Path> find_cuda_tool(std::string_view name) {
   const auto home = environment("CUDA_HOME");
   if (home && is_file(Path(*home) / "bin" / name)) return Path(*home) / "bin" / name;

@@ -30,6 +30,9 @@ std::vector<Path> cuda_library_files(std::string_view stem, const Path& near = {
 // Says that a toolkit library is missing, and which pip package has it.
 Error missing_library(std::string_view title, std::string_view pip_package);
 
+// Where a toolkit library is, loading it only if the loader alone knows. Throws missing_library().
+Path locate_cuda_library(std::string_view title, std::string_view stem, std::string_view pip_package);
+
 // A program such as "nvcc", on the PATH or in a CUDA folder.
 std::optional<Path> find_cuda_tool(std::string_view name);
 

@@ -1,0 +1,61 @@
+#include "device/machine_facts.hpp"
+
+#include <sys/statvfs.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/format.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "base/version.hpp"
+#include "device/libraries.hpp"
+#include "device/nvml.hpp"
+
+namespace wg::device {
+namespace {
+
+std::string cpu_model(const utsname& system) {
+  const std::string info = try_read_file("/proc/cpuinfo").value_or("");
+  for (const std::string_view line : split(info, '\n')) {
+    if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
+  }
+  return system.machine;
+}
+
+DiskFacts disk_facts() {
+  struct statvfs disk{};
+  if (statvfs(".", &disk) != 0) return {};
+  return {static_cast<int64_t>(disk.f_blocks * disk.f_frsize), static_cast<int64_t>(disk.f_bavail * disk.f_frsize)};
+}
+
+std::optional<std::string> git_commit() {
+  if (find_on_path("git")) {
+    const Captured answer = run_and_capture({.arguments = {"git", "rev-parse", "--verify", "-q", "HEAD"}}, 5 * kSecond);
+    if (answer.status.ok()) return std::string(trim(answer.output));
+  }
+  // In a container the checkout often belongs to another user, and git then refuses to read it.
+  return environment("GITHUB_SHA");
+}
+
+}  // namespace
+
+std::string cuda_version_text(int version) { return wg::format("{}.{}", version / 1000, version % 1000 / 10); }
+
+Machine describe_machine() {
+  utsname system{};
+  uname(&system);
+  Machine machine{.host = system.nodename,
+                  .gpus = nvml_gpus(),
+                  .cpu = {cpu_model(system), usable_cores()},
+                  .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+                  .disk = disk_facts(),
+                  .kernel = wg::format("{} {}", +system.sysname, +system.release),
+                  .versions = {{"warpgauge", std::string(version())}},
+                  .git_commit = git_commit()};
+  if (const auto driver = nvml_driver_version()) machine.versions["driver"] = *driver;
+  if (driver_cuda_version() > 0) machine.versions["cuda_driver"] = cuda_version_text(driver_cuda_version());
+  return machine;
+}
+
+}  // namespace wg::device
