@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -49,6 +50,14 @@ class Arguments {
   std::optional<int64_t> size_bytes(std::string_view name) const;
   // "0.5%" or "0.5" as 0.005.
   std::optional<double> percentage(std::string_view name) const;
+
+  // Nothing for a word that the enum lacks, such as "auto".
+  template <typename Enum>
+  std::optional<Enum> choice(std::string_view name) const {
+    const auto names = enum_names(Enum{});
+    const auto found = std::find(names.begin(), names.end(), text(name));
+    return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
+  }
 
   struct Values {
     std::vector<std::string> given;

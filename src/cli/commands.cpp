@@ -5,6 +5,10 @@ namespace wg::cli {
 // Each is defined in the file of its name.
 Command convert_command();
 Command cost_command();
+Command doctor_command();
+Command gemm_command();
+Command run_command();
+Command worker_command();
 Command stats_command();
 Command trace_command();
 Command digest_command();
@@ -20,6 +24,9 @@ Command history_export_command();
 std::vector<Command> all_commands() {
   return {
       // Measuring
+      run_command(),
+      gemm_command(),
+      worker_command(),
 
       // Modules
       cost_command(),
@@ -43,6 +50,7 @@ std::vector<Command> all_commands() {
       history_export_command(),
 
       // This machine
+      doctor_command(),
   };
 }
 

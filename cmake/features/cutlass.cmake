@@ -1,0 +1,1 @@
+warpgauge_embed(cutlass_module src/workloads/gemm/cutlass_module.cuh)

@@ -1,0 +1,106 @@
+#include "cli/measuring.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/json.hpp"
+#include "base/terminal.hpp"
+#include "base/text.hpp"
+#include "model/result_json.hpp"
+#include "report/results_html.hpp"
+#include "report/run_text.hpp"
+#include "report/table.hpp"
+#include "workloads/output_folder.hpp"
+
+namespace wg::cli {
+namespace {
+
+int exit_status(const workloads::RunOutcome& outcome, bool require_trusted) {
+  const std::vector<Benchmark>& rows = outcome.results.benchmarks;
+  if (outcome.interrupted_by != 0) return 128 + outcome.interrupted_by;
+  if (std::ranges::any_of(rows, &Benchmark::failed)) return kExitFinding;
+  const auto doubted = [](const Benchmark& row) { return row.trust && row.trust->verdict != Verdict::kTrusted; };
+  return require_trusted && std::ranges::any_of(rows, doubted) ? kExitInconclusive : kExitOk;
+}
+
+}  // namespace
+
+std::vector<Option> with_measuring_options(std::vector<Option> own) {
+  const std::vector<Option> shared = {
+      {.name = "mode",
+       .value_name = "MODE",
+       .help = "Rest the GPU between samples (the default), or run it back to back at its power limit",
+       .choices = {"burst", "sustained", "both"},
+       .section = "Measuring"},
+      {.name = "cache",
+       .value_name = "STATE",
+       .help = "L2 at the start of each execution; by default cold for kernels and GEMMs, and warm for HLO",
+       .choices = {"cold", "warm"}},
+      {"processes", "N", "Repeat in N fresh processes, and take the interval from their medians"},
+      {"precision", "PERCENT", "Stop sampling when the median is known this well"},
+      {"max-time", "DURATION", "Stop sampling a benchmark after this long"},
+      {.name = "iterations",
+       .value_name = "N",
+       .help = "Time exactly N executions instead of stopping adaptively",
+       .alias = "profiling-iterations"},
+      {"warmup-iterations", "N", "Warm up with exactly N executions instead of until the device has settled"},
+      {"timeout", "DURATION", "Give up on a benchmark after this long (default: 10m)"},
+      {"seed", "N", "Seed for the inputs"},
+      {"require-trusted", "", "Exit with status 3 unless every verdict is 'trusted'"},
+      {.name = "out",
+       .value_name = "DIR",
+       .help = "Write results.json, report.html and a folder per benchmark here",
+       .section = "Output"},
+      kJsonOption,
+      {"list", "", "Print the benchmarks' names and run nothing"},
+  };
+  for (const Option& option : shared) {
+    if (std::ranges::count(own, option.name, &Option::name) == 0) own.push_back(option);
+  }
+  return own;
+}
+
+workloads::Settings read_measuring_options(const Arguments& arguments) {
+  workloads::Settings settings{.cache = arguments.choice<Cache>("cache"),
+                               .processes = arguments.integer("processes", 1, workloads::kMaxProcesses),
+                               .timeout_ns = arguments.duration_ns("timeout"),
+                               .seed = arguments.integer("seed"),
+                               .limits = {arguments.duration_ns("max-time"), arguments.percentage("precision"),
+                                          arguments.integer("iterations", 0, workloads::kMaxIterations),
+                                          arguments.integer("warmup-iterations", 0, workloads::kMaxIterations)}};
+  // As for the CUTLASS profiler, 0 leaves the count to us.
+  if (settings.limits.iterations == 0) settings.limits.iterations.reset();
+  return settings;
+}
+
+int list_jobs(const std::vector<workloads::Job>& jobs, const Arguments& arguments) {
+  Json listing = versioned_object();
+  Json& rows = listing["benchmarks"] = Json::array();
+  report::Table table{{{}, {}, {}}};
+  for (const workloads::Job& job : jobs) {
+    for (const workloads::Case& item : job.cases) {
+      rows.push_back({{"name", item.name}, {"kind", job.kind}, {"tags", job.tags}});
+      table.rows.push_back({item.name, job.kind, join(job.tags, ", ")});
+    }
+  }
+  print(arguments.enabled("json") ? json_text(listing) : to_terminal(table, Terminal::standard_output()));
+  return kExitOk;
+}
+
+int present(const workloads::RunOutcome& outcome, const Arguments& arguments) {
+  const Results& results = outcome.results;
+  const std::optional<Path> out = arguments.text("out");
+  if (out) write_file(*out / workloads::kReportFileName, report::results_html(results));
+  if (arguments.enabled("json")) {
+    print(results_text(results));
+  } else {
+    const Terminal terminal = Terminal::standard_output();
+    print(report::run_text(results, terminal));
+    if (arguments.enabled("launches")) print(report::launches_text(results, terminal));
+  }
+  if (outcome.interrupted_by != 0) print_warning("interrupted; the rows that had finished are kept");
+  if (out) print_note(wg::format("Results are in {}.", out->string()));
+  return exit_status(outcome, arguments.enabled("require-trusted"));
+}
+
+}  // namespace wg::cli

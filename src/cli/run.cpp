@@ -1,0 +1,64 @@
+#include "base/error.hpp"
+#include "cli/measuring.hpp"
+#include "workloads/hlo/hlo_kind.hpp"
+#include "workloads/suite.hpp"
+
+namespace wg::cli {
+namespace {
+
+workloads::Settings read_settings(const Arguments& arguments) {
+  workloads::Settings settings = read_measuring_options(arguments);
+  settings.mode = arguments.choice<workloads::ModeChoice>("mode");
+  for (const std::string& flags : arguments.all("xla-flags")) {
+    std::ranges::move(workloads::split_xla_flags(flags), std::back_inserter(settings.xla_flags));
+  }
+  settings.xla_flags.insert(settings.xla_flags.end(), arguments.prefixed.begin(), arguments.prefixed.end());
+  settings.autotune_cache = arguments.text("autotune-cache");
+  settings.save_arrays = arguments.enabled("save-arrays");
+  if (settings.save_arrays && !arguments.has("out")) throw Error("--save-arrays has nowhere to save", "Add --out DIR.");
+  return settings;
+}
+
+int run(const Arguments& arguments) {
+  const workloads::Settings settings = read_settings(arguments);
+  const TemporaryFolder scratch;
+  std::vector<workloads::Job> jobs = finalize_jobs(workloads::load_jobs(arguments.operands, scratch.path()), settings);
+  filter_jobs(jobs, arguments.all("filter"));
+  if (arguments.enabled("list")) return list_jobs(jobs, arguments);
+  const workloads::RunOptions options{.target = {arguments.choice<DeviceKind>("device"), arguments.text("plugin")},
+                                      .out = arguments.text("out")};
+  return present(run_jobs(std::move(jobs), options), arguments);
+}
+
+}  // namespace
+
+Command run_command() {
+  Command command{
+      .name = "run",
+      .summary = "Benchmark HLO or StableHLO modules, or a TOML suite",
+      .operands = "FILE...",
+      .min_operands = 1,
+      .max_operands = kAnyNumber,
+      .open_prefix = "--xla_",
+      .options = with_measuring_options({
+          {"device", "DEVICE", "Where to run; auto takes the GPU if there is one", "auto", {"auto", "gpu", "cpu"}},
+          {"filter", "PATTERN", "Run only benchmarks with this in their name, or this glob as name or tag; may repeat"},
+          {.name = "plugin",
+           .value_name = "FILE",
+           .help = "The PJRT plugin to use, instead of $WARPGAUGE_PLUGIN or an installed one",
+           .section = "HLO"},
+          {"xla-flags", "FLAGS", "Added to $XLA_FLAGS and the suite's; a --xla_NAME=VALUE may also be given directly"},
+          {"autotune-cache", "DIR", "Keep XLA's autotuning choices here and reuse them, for each plugin apart"},
+          {"save-arrays", "", "Save each input and output as a .npy file"},
+      }),
+      .details = R"(
+Examples:
+  warpgauge run module.hlo
+  warpgauge run examples/suite.toml --filter attention --processes 5 --out results
+)",
+      .run = run};
+  command.options.push_back({"launches", "", "List every kernel launched, with its role and library"});
+  return command;
+}
+
+}  // namespace wg::cli

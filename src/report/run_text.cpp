@@ -1,0 +1,237 @@
+#include "report/run_text.hpp"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "model/kernel_name.hpp"
+#include "report/table.hpp"
+
+namespace wg::report {
+namespace {
+
+constexpr size_t kTopKernels = 5;
+constexpr size_t kErrorLines = 12;
+
+struct Field {
+  Column column;
+  // Of a row that has a time.
+  std::string (*text)(const Benchmark&);
+};
+
+std::string duration_or_blank(std::optional<double> ns) { return ns ? format_duration(*ns, 3) : ""; }
+std::string rate_or_blank(double rate, double unit) {
+  return rate > 0 ? format_significant(rate / unit, rate < unit ? 2 : 4) : "";
+}
+
+std::string interval(const Benchmark& row) {
+  const Time& time = *row.time;
+  return "±" +
+         format_percent(std::max(time.ci_high_ns - time.median_ns, time.median_ns - time.ci_low_ns) / time.median_ns);
+}
+
+std::string experiment(const Benchmark& row) {
+  if (!row.experiment || row.device == DeviceKind::kCpu) return {};
+  return wg::format("{}, {}{}", name_of(row.experiment->mode), name_of(row.experiment->cache),
+                    row.experiment->timer == Timer::kEvents ? ", events" : "");
+}
+
+// What the compiler made of a candidate's own kernel; a module has too many for a line.
+const KernelSummary* main_kernel(const Benchmark& row) {
+  return row.workload.kind == "kernel" && !row.kernels.empty() ? &row.kernels.front() : nullptr;
+}
+
+std::string resources(const Benchmark& row) {
+  const KernelSummary* kernel = main_kernel(row);
+  if (kernel == nullptr) return {};
+  const std::string spills = kernel->spill_store_bytes
+                                 ? format_bytes(*kernel->spill_store_bytes) + " spilled"
+                                 : format_bytes(kernel->local_memory_bytes.value_or(0)) + " local";
+  return wg::format("{} regs, {} shared, {}, {} occupied", kernel->registers.value_or(0),
+                    format_bytes(kernel->shared_memory_bytes.value_or(0)), spills,
+                    format_percent(kernel->occupancy.value_or(0)));
+}
+
+constexpr Align kRight = Align::kRight;
+const Field kBeforeVerdict[] = {
+    {{"Time", kRight}, [](const Benchmark& row) { return format_duration(row.time->median_ns); }},
+    {{"95%", kRight}, interval},
+};
+const Field kAfterVerdict[] = {
+    {{"TFLOP/s", kRight}, [](const Benchmark& row) { return rate_or_blank(row.flops_per_s(), 1e12); }},
+    {{"GB/s", kRight}, [](const Benchmark& row) { return rate_or_blank(row.bytes_per_s(), 1e9); }},
+    {{"Roof"},
+     [](const Benchmark& row) { return row.roof ? format_percent(row.roof->share) + " " + row.roof->bound : ""; }},
+    {{"Cycles", kRight}, [](const Benchmark& row) { return row.time->cycles ? format_si(*row.time->cycles, "") : ""; }},
+    {{"MHz", kRight},
+     [](const Benchmark& row) { return row.time->clock_mhz ? wg::format("{:.0f}", *row.time->clock_mhz) : ""; }},
+    {{"Power", kRight},
+     [](const Benchmark& row) { return row.power ? wg::format("{:.0f} W", row.power->mean_w) : ""; }},
+    {{"Energy", kRight},
+     [](const Benchmark& row) {
+       return row.power ? format_significant(1e3 * row.power->energy_per_launch_j, 3) + " mJ" : "";
+     }},
+    {{"Wall", kRight},
+     [](const Benchmark& row) { return row.time->idle_share ? duration_or_blank(row.time->wall_ns) : ""; }},
+    {{"Idle", kRight},
+     [](const Benchmark& row) { return row.time->idle_share ? format_percent(*row.time->idle_share) : ""; }},
+    {{"Compile", kRight},
+     [](const Benchmark& row) { return row.first_run_ns ? duration_or_blank(row.compile_ns) : ""; }},
+    {{"First run", kRight}, [](const Benchmark& row) { return duration_or_blank(row.first_run_ns); }},
+    {{"Experiment"}, experiment},
+    {{"Resources", Align::kLeft, true}, resources},
+};
+
+Style style_of(Verdict verdict) {
+  return verdict == Verdict::kTrusted ? Style::kGood : verdict == Verdict::kDoubtful ? Style::kWarning : Style::kBad;
+}
+
+Cell verdict_cell(const Benchmark& row) {
+  if (!row.measured()) return {std::string(name_of(row.status)), row.failed() ? Style::kBad : Style::kDim};
+  return row.trust ? Cell(std::string(name_of(row.trust->verdict)), style_of(row.trust->verdict)) : Cell();
+}
+
+// As run, except that each sweep's candidates stand together, fastest first.
+std::vector<const Benchmark*> in_reading_order(const Results& results) {
+  std::map<std::string, size_t> group_starts;
+  std::vector<std::tuple<size_t, double, const Benchmark*>> keyed;
+  for (const Benchmark& row : results.benchmarks) {
+    const bool ranked = row.rank && row.measured();
+    const size_t start = ranked ? group_starts.try_emplace(row.rank->group, keyed.size()).first->second : keyed.size();
+    keyed.emplace_back(start, ranked ? row.time->median_ns : 0, &row);
+  }
+  std::ranges::sort(keyed);
+  std::vector<const Benchmark*> rows;
+  rows.reserve(keyed.size());
+  for (const auto& entry : keyed) rows.push_back(std::get<2>(entry));
+  return rows;
+}
+
+Table overview(const std::vector<const Benchmark*>& rows) {
+  std::map<std::string, int> group_sizes;
+  for (const Benchmark* row : rows) group_sizes[row->rank ? row->rank->group : ""] += row->rank ? 1 : 0;
+  Table table{{{"Rank", kRight}, {"Benchmark"}}};
+  for (const Field& field : kBeforeVerdict) table.columns.push_back(field.column);
+  table.columns.push_back({"Verdict"});
+  for (const Field& field : kAfterVerdict) table.columns.push_back(field.column);
+  for (const Benchmark* row : rows) {
+    const bool has_rivals = row->rank && group_sizes[row->rank->group] > 1;
+    std::vector<Cell>& cells = table.rows.emplace_back();
+    cells.emplace_back(has_rivals ? wg::format("{}{}", row->rank->tied ? "=" : "", row->rank->place) : "");
+    cells.emplace_back(row->name);
+    for (const Field& field : kBeforeVerdict) cells.emplace_back(row->measured() ? field.text(*row) : "");
+    cells.push_back(verdict_cell(*row));
+    for (const Field& field : kAfterVerdict) cells.emplace_back(row->measured() ? field.text(*row) : "");
+  }
+  table.drop_empty_columns();
+  return table;
+}
+
+std::string top_kernels(const Benchmark& row, const Terminal& terminal) {
+  // A GEMM's or user's only kernel is the row itself.
+  if (row.kernels.empty() || (row.kernels.size() == 1 && row.rank)) return {};
+  double total_ns = 0;
+  for (const KernelSummary& kernel : row.kernels) total_ns += kernel.total_ns;
+  Table table{{{"", kRight}, {"", kRight}, {"", kRight}, {"", Align::kLeft, true}}};
+  for (const KernelSummary& kernel : std::span(row.kernels).first(std::min(kTopKernels, row.kernels.size()))) {
+    table.rows.push_back({format_percent(kernel.total_ns / total_ns), format_duration(kernel.total_ns),
+                          wg::format("{}x", kernel.count), short_kernel_name(kernel.name)});
+  }
+  if (row.kernels.size() > kTopKernels) {
+    table.rows.push_back({"", "", "", {wg::format("and {} more", row.kernels.size() - kTopKernels), Style::kDim}});
+  }
+  return to_terminal(table, terminal, "  ");
+}
+
+std::string remark(std::string_view text, Style style, const Terminal& terminal) {
+  return terminal.paint(wrap(printable(text), terminal.width, "  "), style);
+}
+
+std::string error_text(const Benchmark& row) {
+  if (!row.error) return {};
+  const std::vector<std::string_view> lines = split(*row.error, '\n');
+  std::string text;
+  for (const std::string_view line : std::span(lines).first(std::min(kErrorLines, lines.size()))) {
+    text += wg::format("  {}\n", shorten(printable(line), 600));
+  }
+  if (lines.size() > kErrorLines)
+    text += wg::format("  ({} more lines; --json has them all)\n", lines.size() - kErrorLines);
+  return text;
+}
+
+std::string remarks(const Benchmark& row, const Terminal& terminal) {
+  std::string text = error_text(row);
+  for (const Cause& cause : row.trust ? row.trust->causes : std::vector<Cause>()) {
+    const bool explains = cause.verdict == Verdict::kTrusted;
+    text += remark(wg::format("{}: {}. {}", explains ? "note" : name_of(cause.verdict), cause.detail, cause.advice),
+                   explains ? Style::kPlain : style_of(cause.verdict), terminal);
+  }
+  if (row.outputs && row.outputs->nan + row.outputs->infinite > 0) {
+    text += remark(
+        wg::format("warning: of {} output values, {} are NaN and {} infinite. Set the inputs with a suite's 'fill'.",
+                   format_count(row.outputs->elements), format_count(row.outputs->nan),
+                   format_count(row.outputs->infinite)),
+        Style::kWarning, terminal);
+  }
+  if (row.measured() && row.cost && row.cost->unpriced > 0) {
+    text += remark(wg::format("note: the rates leave out {}.", plural(row.cost->unpriced, "unpriced instruction")),
+                   Style::kPlain, terminal);
+  }
+  for (const std::string& note : row.notes) text += remark("note: " + note + ".", Style::kPlain, terminal);
+  return text;
+}
+
+}  // namespace
+
+std::string run_text(const Results& results, const Terminal& terminal) {
+  const std::vector<const Benchmark*> rows = in_reading_order(results);
+  std::string text = to_terminal(overview(rows), terminal);
+  if (std::ranges::any_of(rows, [](const Benchmark* row) { return row->rank && row->rank->tied; })) {
+    text += terminal.paint("= marks a tie: another run could put those rows in another order.\n", Style::kDim);
+  }
+  // Rows with the same thing to say, as is common in a sweep, say it once.
+  std::vector<std::pair<std::string, std::vector<std::string>>> details;
+  for (const Benchmark* row : rows) {
+    std::string detail = top_kernels(*row, terminal) + remarks(*row, terminal);
+    if (detail.empty()) continue;
+    auto same = std::ranges::find(details, detail, [](const auto& entry) { return entry.first; });
+    if (same == details.end()) same = details.insert(same, {std::move(detail), {}});
+    same->second.push_back(printable(row->name));
+  }
+  for (const auto& [detail, names] : details) {
+    const std::string title =
+        names.size() <= 3 ? join(names, ", ") : wg::format("{} and {} more", names[0], names.size() - 1);
+    text += wg::format("\n{}\n{}", terminal.paint(title, Style::kBold), detail);
+  }
+  return text;
+}
+
+std::string launches_text(const Results& results, const Terminal& terminal) {
+  constexpr std::string_view kRoles[] = {"timed", "warm-up", "verification", "fill", "instrument"};
+  struct Totals {
+    std::string library;
+    std::map<std::string_view, int64_t> by_role;
+  };
+  std::map<std::string, Totals> by_name;
+  for (const Benchmark& row : results.benchmarks) {
+    for (const KernelLaunches& launch : row.launches) {
+      by_name.try_emplace(launch.name, Totals{launch.library}).first->second.by_role[launch.role] += launch.count;
+    }
+  }
+  Table table{{{"Launched", Align::kLeft, true}, {"Library"}}};
+  for (const std::string_view role : kRoles) table.columns.push_back({std::string(role), kRight});
+  for (auto& [name, totals] : by_name) {
+    std::vector<Cell>& cells = table.rows.emplace_back();
+    cells = {name.starts_with('[') ? name : short_kernel_name(name), totals.library};
+    for (const std::string_view role : kRoles)
+      cells.emplace_back(totals.by_role.contains(role) ? format_count(totals.by_role[role]) : "");
+  }
+  std::ranges::stable_partition(table.rows, [](const std::vector<Cell>& cells) { return !cells[2].text.empty(); });
+  table.drop_empty_columns();
+  return table.rows.empty() ? "" : "\n" + to_terminal(table, terminal);
+}
+
+}  // namespace wg::report

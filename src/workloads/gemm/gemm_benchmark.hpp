@@ -1,0 +1,10 @@
+#pragma once
+
+#include "workloads/worker.hpp"
+
+namespace wg::workloads::gemm {
+
+// Verifies and times the worker's candidates, those of each problem interleaved on the same operands.
+void benchmark_gemms(Worker& worker);
+
+}  // namespace wg::workloads::gemm

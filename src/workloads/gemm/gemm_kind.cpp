@@ -1,0 +1,93 @@
+#include "workloads/gemm/gemm_kind.hpp"
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "device/cuda.hpp"
+#include "workloads/gemm/cutlass_build.hpp"
+#include "workloads/gemm/gemm_benchmark.hpp"
+#include "workloads/gemm/spec.hpp"
+#include "workloads/gemm/sweep.hpp"
+#include "workloads/stream_bench.hpp"
+
+namespace wg::workloads {
+namespace {
+
+std::vector<Job> plan(const SuiteValue& entry, Job job) {
+  const SuiteValue& table = *entry.find("gemm");
+  // A suite's keys have underscores where the profiler's flags have dashes.
+  std::map<std::string, std::string_view> flag_of_key;
+  for (const gemm::FlagInfo& flag : gemm::flag_table()) flag_of_key[replace_all(flag.name, "-", "_")] = flag.name;
+  std::vector<std::string_view> keys;
+  for (const auto& [key, flag] : flag_of_key) keys.emplace_back(key);
+  table.allow_only(keys);
+
+  std::map<std::string, std::string, std::less<>> values;
+  for (const SuiteValue& member : table.as_table()) {
+    const bool is_path = member.key() == "cutlass_dir" || member.key() == "kernels_file";
+    values[std::string(flag_of_key[member.key()])] = is_path ? member.as_path().string() : join(member.as_words(), ",");
+  }
+  const auto complain = [&](std::string_view flag, const Error& problem) {
+    const std::string key = replace_all(flag, "-", "_");
+    const SuiteValue* member = table.find(key);
+    return (member != nullptr ? *member : table).error(wg::format("{}: {}", key, problem.what()), problem.remedy());
+  };
+  return gemm_jobs({std::move(values), complain}, std::move(job));
+}
+
+void compile_for(const std::vector<Case*>& cases, const Path& headers, Progress& progress) {
+  std::map<std::string, size_t> index_of;
+  std::vector<const gemm::CutlassKernel*> kernels;
+  for (const Case* item : cases) {
+    const std::string& name = item->workload.parameters.at("kernel");
+    if (index_of.emplace(name, kernels.size()).second) kernels.push_back(&gemm::cutlass_kernel_named(name));
+  }
+  const auto built = gemm::build_kernels(kernels, headers, device::describe_card().architecture, progress);
+  for (Case* item : cases) {
+    gemm::Spec spec = gemm::spec_of(*item);
+    const gemm::BuiltKernel& kernel = built[index_of.at(*spec.cutlass_kernel)];
+    spec.library = kernel.library;
+    item->spec = encode(spec);
+    item->error = kernel.error;
+  }
+}
+
+void prepare(std::span<Job* const> jobs, Progress& progress, std::map<std::string, std::string>& versions) {
+  std::map<std::optional<std::string>, std::vector<Case*>> by_checkout;
+  bool uses_cublas = false;
+  for (Job* job : jobs) {
+    for (Case& item : job->cases) {
+      const gemm::Spec spec = gemm::spec_of(item);
+      uses_cublas = uses_cublas || !spec.cutlass_kernel;
+      if (spec.cutlass_kernel && !item.error) by_checkout[spec.cutlass_dir].push_back(&item);
+    }
+  }
+  if (uses_cublas) device::locate_cuda_library("cuBLASLt", "cublasLt", "nvidia-cublas");
+  for (const auto& [checkout, cases] : by_checkout) {
+    const Path headers = gemm::find_cutlass_headers(checkout);
+    versions["cutlass"] = gemm::cutlass_version(headers);
+    compile_for(cases, headers, progress);
+  }
+}
+
+}  // namespace
+
+Kind gemm_kind() {
+  return {.name = "gemm",
+          .marker = "gemm",
+          .keys = {"gemm"},
+          .plan = plan,
+          .prepare = prepare,
+          .run = gemm::benchmark_gemms};
+}
+
+std::vector<Job> gemm_jobs(const gemm::Flags& flags, Job job) {
+  const int architecture = device::why_no_gpu() ? 0 : device::describe_card().architecture;
+  job.kind = "gemm";
+  job.only_on = DeviceKind::kGpu;
+  job.cases = gemm::expand_sweep(flags, job.name.empty() ? "" : job.name + "/", architecture);
+  if (job.cases.size() == 1 && !job.name.empty()) job.cases[0].name = job.name;
+  if (job.name.empty()) job.name = job.kind;
+  return split_sweep(std::move(job));
+}
+
+}  // namespace wg::workloads

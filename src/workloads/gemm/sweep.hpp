@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "workloads/gemm/flags.hpp"
+#include "workloads/job.hpp"
+
+namespace wg::workloads::gemm {
+
+// A case for each candidate and problem that the flags make, with each problem's together. `prefix` starts their names.
+// `architecture` is the GPU's, or 0 without one. Throws Error for a flag that cannot be honoured.
+std::vector<Case> expand_sweep(const Flags& flags, const std::string& prefix, int architecture);
+
+}  // namespace wg::workloads::gemm

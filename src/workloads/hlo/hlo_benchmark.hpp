@@ -1,0 +1,10 @@
+#pragma once
+
+#include "workloads/worker.hpp"
+
+namespace wg::workloads {
+
+// Reads, compiles, runs, checks and times the worker's one module.
+void benchmark_hlo(Worker& worker);
+
+}  // namespace wg::workloads

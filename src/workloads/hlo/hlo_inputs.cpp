@@ -1,0 +1,84 @@
+#include "workloads/hlo/hlo_inputs.hpp"
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace wg::workloads {
+namespace {
+
+bool rule_matches(const FillRule& rule, size_t number, const hlo::ArraySpec& parameter) {
+  if (const auto wanted = parse_integer(rule.parameter)) return *wanted == static_cast<int64_t>(number);
+  return glob_match(rule.parameter, parameter.name);
+}
+
+}  // namespace
+
+InputMaker::InputMaker(std::vector<hlo::ArraySpec> parameters, const std::vector<FillRule>& rules, uint64_t seed)
+    : parameters_(std::move(parameters)), fills_(parameters_.size()), seed_(seed) {
+  for (const FillRule& rule : rules) {
+    bool used = rule.parameter == "*";
+    std::vector<std::string_view> names;
+    for (size_t i = 0; i < parameters_.size(); ++i) {
+      names.emplace_back(parameters_[i].name);
+      if (!rule_matches(rule, i, parameters_[i])) continue;
+      fills_[i] = parse_fill(rule.fill);
+      used = true;
+    }
+    if (used) continue;
+    const std::string nearest = did_you_mean(rule.parameter, names);
+    throw Error(wg::format("the fill for '{}' matches none of the module's {}", rule.parameter,
+                           plural(static_cast<int64_t>(names.size()), "parameter")),
+                nearest.empty() ? "Give a parameter's number, counting from 0, or a glob for its name." : nearest);
+  }
+}
+
+HostArray InputMaker::make(size_t parameter) const {
+  const hlo::ArraySpec& spec = parameters_[parameter];
+  const Fill fill = fills_[parameter].value_or(default_fill(spec.type, spec.dims.empty(), non_negative_));
+  return make_array(spec.type, spec.dims, fill, seed_, parameter);
+}
+
+bool InputMaker::has_default_fills() const {
+  return std::ranges::count(fills_, false, &std::optional<Fill>::has_value) > 0;
+}
+
+DeviceInputs::DeviceInputs(const device::PjrtClient& client, const device::PjrtExecutable& executable,
+                           const InputMaker& maker)
+    : client_(client),
+      maker_(maker),
+      devices_(executable.devices().begin(), executable.devices().end()),
+      buffers_(devices_.size()) {
+  // One at a time, so that the host never holds more than the largest.
+  for (size_t parameter = 0; parameter < maker.size(); ++parameter) {
+    const HostArray array = maker.make(parameter);
+    for (size_t i = 0; i < devices_.size(); ++i) buffers_[i].push_back(client.upload(array, devices_[i]));
+  }
+}
+
+device::PjrtBuffer DeviceInputs::fresh_copy(size_t device, size_t parameter) {
+  if (!host_originals_.contains(parameter)) {
+    const std::pair key(device, parameter);
+    if (!device_originals_.contains(key))
+      device_originals_.emplace(key, client_.upload(maker_.make(parameter), devices_[device]));
+    if (auto copy = device_originals_.at(key).duplicate()) return *copy;
+    device_originals_.erase(key);
+    host_originals_[parameter] = maker_.make(parameter);
+  }
+  return client_.upload(host_originals_[parameter], devices_[device]);
+}
+
+bool DeviceInputs::restore() {
+  std::vector<const device::PjrtBuffer*> restored;
+  for (size_t device = 0; device < buffers_.size(); ++device) {
+    for (size_t parameter = 0; parameter < buffers_[device].size(); ++parameter) {
+      device::PjrtBuffer& buffer = buffers_[device][parameter];
+      if (!buffer.is_deleted()) continue;
+      buffer = fresh_copy(device, parameter);
+      restored.push_back(&buffer);
+    }
+  }
+  for (const device::PjrtBuffer* buffer : restored) buffer->wait();
+  return !restored.empty();
+}
+
+}  // namespace wg::workloads

@@ -1,0 +1,66 @@
+#include "workloads/hlo/hlo_kind.hpp"
+
+#include "base/format.hpp"
+#include "base/json_fields.hpp"
+#include "base/text.hpp"
+#include "workloads/fill.hpp"
+#include "workloads/hlo/hlo_benchmark.hpp"
+
+namespace wg::workloads {
+namespace {
+
+FillRule fill_rule(std::string parameter, const SuiteValue& value) {
+  value.read_with([](std::string_view text) { return parse_fill(text); });
+  return {std::move(parameter), value.as_word()};
+}
+
+std::vector<Job> plan(const SuiteValue& entry, Job job) {
+  std::vector<FillRule> rules;
+  if (const SuiteValue* fill = entry.find("fill"); fill != nullptr && fill->type() == SuiteValue::Type::kTable) {
+    for (const SuiteValue& rule : fill->as_table()) rules.push_back(fill_rule(rule.key(), rule));
+  } else if (fill != nullptr) {
+    rules.push_back(fill_rule("*", *fill));
+  }
+  return {hlo_job(std::move(job), entry.find("file")->as_path(), rules)};
+}
+
+}  // namespace
+
+Kind hlo_kind() {
+  return {.name = "hlo",
+          .marker = "file",
+          .keys = {"file", "fill", "xla_flags", "autotune_cache"},
+          .needs_plugin = true,
+          .log_name = "xla.log",
+          .plan = plan,
+          .run = benchmark_hlo};
+}
+
+Job hlo_job(Job job, const Path& file, const std::vector<FillRule>& fills) {
+  job.kind = "hlo";
+  Case& item = job.cases.emplace_back(Case{.name = job.name, .workload = {.kind = job.kind, .file = file}});
+  item.spec = compact_json_text(to_json_value(HloSpec{file, fills}));
+  for (const FillRule& rule : fills) item.workload.parameters["fill." + rule.parameter] = rule.fill;
+  return job;
+}
+
+HloSpec hlo_spec_of(const Case& item) { return read_json_value<HloSpec>(parse_json(item.spec, item.name), item.name); }
+
+std::vector<std::string> split_xla_flags(std::string_view text) {
+  std::vector<std::string> flags;
+  while (!(text = trim(text)).empty()) {
+    size_t end = 0;
+    for (char quote = 0; end < text.size() && (quote != 0 || !is_space(text[end])); ++end) {
+      if (text[end] == '"' || text[end] == '\'') quote = quote == 0 ? text[end] : quote == text[end] ? '\0' : quote;
+    }
+    // XLA would take such a word as the name of a file to read flags from, or abort.
+    if (!text.starts_with("--")) {
+      throw Error(wg::format("'{}' is not an XLA flag", text.substr(0, end)), "Write it like --xla_name=value.");
+    }
+    flags.emplace_back(text.substr(0, end));
+    text.remove_prefix(end);
+  }
+  return flags;
+}
+
+}  // namespace wg::workloads

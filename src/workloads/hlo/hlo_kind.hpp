@@ -1,0 +1,39 @@
+#pragma once
+
+#include "workloads/kind.hpp"
+
+namespace wg::workloads {
+
+// A parameter's number or a glob for its name, and the fill for those that it matches.
+struct FillRule {
+  std::string parameter;
+  std::string fill;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(parameter);
+    WG_FIELD(fill);
+  }
+};
+
+struct HloSpec {
+  std::string file;
+  // Later rules win.
+  std::vector<FillRule> fills;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(file);
+    WG_FIELD(fills);
+  }
+};
+
+// HLO and StableHLO modules, run through a PJRT plugin.
+Kind hlo_kind();
+
+// `job`, which has a name, with one case for this module.
+Job hlo_job(Job job, const Path& file, const std::vector<FillRule>& fills = {});
+HloSpec hlo_spec_of(const Case& item);
+
+// Splits text as XLA splits $XLA_FLAGS: at spaces, except inside quotes. Throws Error for what is not a flag.
+std::vector<std::string> split_xla_flags(std::string_view text);
+
+}  // namespace wg::workloads

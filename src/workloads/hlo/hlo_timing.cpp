@@ -1,0 +1,123 @@
+#include "workloads/hlo/hlo_timing.hpp"
+
+#include "base/clock.hpp"
+#include "base/statistics.hpp"
+#include "device/gpu_rig.hpp"
+#include "trace/xspace_writer.hpp"
+#include "workloads/launch_list.hpp"
+
+namespace wg::workloads {
+namespace {
+
+constexpr const char* kXspaceFileName = "xspace.pb";
+
+measure::Plan plan_for(measure::Subject subject, const Settings& settings) {
+  return measure::make_plan(subject, settings.single_mode(), settings.cache.value_or(Cache::kWarm), settings.limits);
+}
+
+// Leaves out restoring donated inputs before, and freeing the outputs after.
+int64_t wall_time_ns(const ReadyModule& module) {
+  module.inputs.restore();
+  const int64_t start_ns = now_ns();
+  const device::PjrtExecution execution = module.executable.execute(module.inputs.buffers());
+  execution.wait();
+  return now_ns() - start_ns;
+}
+
+class CpuRig : public measure::Rig {
+ public:
+  CpuRig(const ReadyModule& module, std::string name) : module_(module), name_(std::move(name)) {}
+
+  size_t candidates() const override { return 1; }
+  measure::TimerFacts timer() const override {
+    // What PJRT takes to run a module that does nothing.
+    constexpr double kDispatchNs = 2000;
+    return {.timer = Timer::kWall, .overhead_ns = kDispatchNs};
+  }
+  int64_t now_ns() override { return wg::now_ns(); }
+  void rest(int64_t duration_ns) override { sleep_ns(duration_ns); }
+
+  measure::Sample take(size_t /*candidate*/, int64_t /*executions*/, bool /*gated*/) override {
+    module_.inputs.restore();
+    const int64_t start_ns = now_ns();
+    const int64_t duration_ns = wall_time_ns(module_);
+    spans_.push_back({name_, epoch_offset_ns_ + start_ns, duration_ns});
+    const auto time = static_cast<double>(duration_ns);
+    return {.ns = time, .span_ns = time, .load_ns = time, .wall_ns = time};
+  }
+
+  std::span<const trace::HostSpan> last_spans(size_t count) const { return std::span(spans_).last(count); }
+
+ private:
+  const ReadyModule& module_;
+  std::string name_;
+  int64_t epoch_offset_ns_ = epoch_ns() - wg::now_ns();
+  std::vector<trace::HostSpan> spans_;
+};
+
+// Recording slows every launch on the host, so wall time is taken before it starts.
+double untraced_wall_ns(const ReadyModule& module) {
+  constexpr size_t kFewest = 3;
+  constexpr size_t kMost = 200;
+  constexpr int64_t kBudgetNs = 100 * kMillisecond;
+  constexpr int64_t kLongestNs = 2 * kSecond;
+  std::vector<double> times;
+  const int64_t start_ns = now_ns();
+  do {
+    times.push_back(static_cast<double>(wall_time_ns(module)));
+  } while (times.size() < kMost && now_ns() - start_ns < (times.size() < kFewest ? kLongestNs : kBudgetNs));
+  return median(std::move(times));
+}
+
+measure::Measurement measure_on_gpu(const Worker& worker, const ReadyModule& module, const device::Gpu& gpu) {
+  const measure::Plan plan = plan_for(measure::Subject::kGpuModule, worker.settings());
+  device::ActivityRecorder recorder(worker.request().plugin);
+  worker.report_version("cupti", recorder.version());
+  std::vector<device::PjrtExecution> started;
+  const device::ForeignRig::Work work{
+      .prepare = [&] { return module.inputs.restore(); },
+      .start = [&] { started.emplace_back(module.executable.execute(module.inputs.buffers())).drop_outputs(); },
+      .finish = [&] { std::ranges::for_each(std::exchange(started, {}), &device::PjrtExecution::wait); }};
+  device::ForeignRig rig(gpu, recorder, plan, work);
+  measure::Measurement measurement = std::move(measure::measure(rig, plan).front());
+  name_libraries(measurement.launches, "XLA");
+  add_instruments(rig, measurement.launches);
+  return measurement;
+}
+
+}  // namespace
+
+void time_on_cpu(const Worker& worker, const ReadyModule& module, Benchmark& row) {
+  CpuRig rig(module, row.name);
+  std::move(measure::measure(rig, plan_for(measure::Subject::kCpuModule, worker.settings())).front()).store_in(row);
+  const Settings& settings = worker.settings();
+  if (settings.mode == ModeChoice::kBurst || settings.cache == Cache::kCold) {
+    row.notes.emplace_back("a CPU is always timed back to back, with warm caches");
+  }
+  if (worker.saves_files()) {
+    write_file(worker.artifact(row, "xspace", kXspaceFileName),
+               trace::host_xspace(rig.last_spans(row.time->samples_ns.size())));
+  }
+  worker.report(row);
+}
+
+void time_on_gpu(const Worker& worker, const ReadyModule& module, Benchmark& row) {
+  const device::Gpu gpu;
+  row.gpu_uuid = gpu.card().uuid;
+  const double wall_ns = untraced_wall_ns(module);
+  measure_on_gpu(worker, module, gpu).store_in(row);
+  row.time->wall_ns = wall_ns;
+  row.time->idle_share = std::max(0.0, 1 - row.time->median_ns / wall_ns);
+  // The row is safe before the plugin's profiler gets a chance to crash.
+  worker.report(row);
+  if (!worker.saves_files()) return;
+
+  worker.begin("profiling");
+  module.inputs.restore();
+  const auto xspace = module.plugin.profile([&] { module.executable.execute(module.inputs.buffers()).wait(); });
+  if (xspace) write_file(worker.artifact(row, "xspace", kXspaceFileName), *xspace);
+  if (!xspace) row.notes.emplace_back("this plugin has no profiler, so there is no xspace.pb");
+  worker.report(row);
+}
+
+}  // namespace wg::workloads

@@ -1,0 +1,105 @@
+#include "workloads/kernel/image.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/demangle.hpp"
+#include "base/format.hpp"
+#include "base/hash.hpp"
+#include "base/input.hpp"
+#include "base/text.hpp"
+#include "device/nvrtc.hpp"
+
+namespace wg::workloads::kernel {
+namespace {
+
+bool is_binary(std::string_view content) {
+  return content.starts_with(
+             "\x7f"
+             "ELF") ||
+         content.starts_with("\x50\xed\x55\xba");
+}
+
+bool is_ptx(std::string_view text) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (!trim(line).empty() && !trim(line).starts_with("//")) return trim(line).starts_with(".version");
+  }
+  return false;
+}
+
+// PTX declares a kernel as ".entry NAME"; a cubin has a section ".text.NAME".
+std::set<std::string> symbols_in(std::string_view image) {
+  const std::string_view marker = is_binary(image) ? ".text." : ".entry";
+  std::set<std::string> symbols;
+  for (size_t at = 0; (at = image.find(marker, at)) != std::string_view::npos;) {
+    at += marker.size();
+    while (at < image.size() && is_space(image[at])) ++at;
+    size_t end = at;
+    while (end < image.size() &&
+           (is_letter(image[end]) || is_digit(image[end]) || image[end] == '_' || image[end] == '$'))
+      ++end;
+    if (end > at) symbols.emplace(image.substr(at, end - at));
+  }
+  return symbols;
+}
+
+// "void ns::scale<4>(float*)" gives "ns::scale<4>".
+std::string plain_name(const std::string& symbol) {
+  std::string name = demangle(symbol);
+  if (name.starts_with("void ")) name.erase(0, 5);
+  return replace_all(name.substr(0, name.find('(')), " ", "");
+}
+
+std::string find_symbol(std::string_view image, const Code& code) {
+  const std::set<std::string> symbols = symbols_in(image);
+  // A compressed fat binary shows no names; the driver then has the last word.
+  if (symbols.empty() || symbols.contains(code.kernel)) return code.kernel;
+  std::vector<std::string> matches;
+  std::vector<std::string> names;
+  for (const std::string& symbol : symbols) {
+    names.push_back(plain_name(symbol));
+    if (names.back() == replace_all(code.kernel, " ", "")) matches.push_back(symbol);
+  }
+  if (matches.size() == 1) return matches[0];
+  if (matches.empty()) {
+    throw Error(wg::format("{} has no kernel '{}'", code.file, code.kernel),
+                suggest_choice(code.kernel, {names.begin(), names.end()}));
+  }
+  throw Error(wg::format("{} has several kernels named '{}'", code.file, code.kernel),
+              wg::format("Give one of {}.", join(matches, ", ")));
+}
+
+// ptxas prints "Function properties for NAME", then "0 bytes stack frame, 8 bytes spill stores, 8 bytes spill loads".
+std::optional<int64_t> reported_bytes(std::string_view log, const std::string& symbol, std::string_view what) {
+  const size_t block = log.find(wg::format("Function properties for {}\n", symbol));
+  const size_t label = block == std::string_view::npos ? block : log.find(what, block);
+  if (label == std::string_view::npos) return std::nullopt;
+  return parse_integer(split_words(log.substr(block, label - block)).back());
+}
+
+}  // namespace
+
+Image build_image(const Code& code, int architecture) {
+  std::string content = Input(code.file).read_all();
+  if (!is_binary(content)) normalize_text(content);
+  Image image{.hash = content_hash(content)};
+  if (is_binary(content) || is_ptx(content)) {
+    if (!code.options.empty()) {
+      throw Error(wg::format("{} is already compiled, so defines and options cannot change it", code.file),
+                  "Give the .cu file, or move the names to 'parameters'.");
+    }
+    image.symbol = find_symbol(content, code);
+    image.bytes = std::move(content);
+    return image;
+  }
+  device::CompiledSource compiled =
+      device::compile_with_nvrtc(content, code.file, code.kernel, code.options, architecture);
+  image.from_source = true;
+  image.bytes = std::move(compiled.cubin);
+  image.symbol = compiled.symbol;
+  image.spill_store_bytes = reported_bytes(compiled.log, image.symbol, " bytes spill stores");
+  image.spill_load_bytes = reported_bytes(compiled.log, image.symbol, " bytes spill loads");
+  return image;
+}
+
+}  // namespace wg::workloads::kernel

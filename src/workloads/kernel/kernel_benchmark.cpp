@@ -1,0 +1,271 @@
+#include "workloads/kernel/kernel_benchmark.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/demangle.hpp"
+#include "base/format.hpp"
+#include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "device/nvrtc.hpp"
+#include "workloads/arrays.hpp"
+#include "workloads/fill.hpp"
+#include "workloads/kernel/image.hpp"
+#include "workloads/kernel/output_check.hpp"
+#include "workloads/stream_bench.hpp"
+
+namespace wg::workloads::kernel {
+namespace {
+
+namespace cuda = device::cuda;
+
+struct Build {
+  Image image;
+  std::optional<Error> error;
+  int64_t duration_ns = 0;
+};
+
+// Variants that differ only in how they are launched share a build.
+std::map<Code, Build> build_all(const std::vector<Case>& cases, int architecture) {
+  std::map<Code, Build> builds;
+  for (const Case& item : cases) {
+    const Spec spec = spec_of(item);
+    builds[spec.subject.code];
+    if (spec.reference) builds[spec.reference->code];
+  }
+  parallel_for(builds.size(), [&](size_t index) {
+    auto& [code, build] = *std::next(builds.begin(), static_cast<ptrdiff_t>(index));
+    const int64_t start_ns = now_ns();
+    try {
+      build.image = build_image(code, architecture);
+    } catch (const Error& error) {
+      build.error = error;
+    }
+    build.duration_ns = now_ns() - start_ns;
+  });
+  return builds;
+}
+
+ElementType type_of(const Argument& argument) { return element_type_named(argument.type).value(); }
+
+HostArray array_from_file(const std::string& file, const Argument& argument) {
+  HostArray array = read_array(file, type_of(argument));
+  if (array.dims[0] == argument.count) return array;
+  throw Error(wg::format("{} holds {} elements, and {} has {}", file, array.dims[0], argument.name, argument.count));
+}
+
+// The arrays that a set of variants share.
+class Arrays {
+ public:
+  Arrays(const std::vector<Argument>& arguments, uint64_t seed) : arguments_(arguments) {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const Argument& argument = arguments[i];
+      if (argument.value) continue;
+      const ElementType type = type_of(argument);
+      const size_t bytes = array_bytes(type, {argument.count});
+      const Array& array =
+          arrays_.emplace(i, Array{device::DeviceMemory(bytes), device::DeviceMemory(bytes)}).first->second;
+      const Fill fill = argument.fill     ? parse_fill(*argument.fill)
+                        : argument.output ? Fill()
+                                          : default_fill(type, false);
+      array.original.upload((argument.file ? array_from_file(*argument.file, argument)
+                                           : make_array(type, {argument.count}, fill, seed, i))
+                                .bytes);
+    }
+  }
+
+  cuda::Address address(size_t argument) const { return arrays_.at(argument).used.address(); }
+
+  // All of them, since a variant may write to an array that is not marked as an output; or only those to restore.
+  void reset(bool all) const {
+    for (const auto& [index, array] : arrays_) {
+      if (all || arguments_[index].restore) array.used.copy_from(array.original);
+    }
+  }
+
+  std::map<size_t, HostArray> outputs() const {
+    std::map<size_t, HostArray> values;
+    for (const auto& [index, array] : arrays_) {
+      const Argument& argument = arguments_[index];
+      if (argument.output) values[index] = {type_of(argument), {argument.count}, array.used.download()};
+    }
+    return values;
+  }
+
+ private:
+  struct Array {
+    device::DeviceMemory used;
+    device::DeviceMemory original;
+  };
+
+  std::vector<Argument> arguments_;
+  std::map<size_t, Array> arrays_;
+};
+
+// A loaded kernel with its arguments bound.
+class BoundKernel {
+ public:
+  BoundKernel(const Build& build, const Invocation& invocation, const std::vector<Argument>& arguments,
+              const Arrays& arrays, const device::Gpu& gpu)
+      : gpu_(gpu),
+        image_(build.error ? throw *build.error : build.image),
+        module_(image_.bytes),
+        function_(find_function()) {
+    std::ranges::copy(invocation.grid, config_.grid.begin());
+    std::ranges::copy(invocation.block, config_.block.begin());
+    config_.shared_bytes = invocation.shared_bytes;
+    if (config_.shared_bytes > 0) function_.allow_shared_bytes(config_.shared_bytes);
+    check_signature(arguments);
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      values_.push_back(arguments[i].value ? encode_element(type_of(arguments[i]), *arguments[i].value)
+                                           : arrays.address(i));
+    }
+    for (uint64_t& value : values_) pointers_.push_back(&value);
+  }
+
+  void launch() {
+    try {
+      function_.launch_with(config_, gpu_.stream(), pointers_.data());
+    } catch (const Error& error) {
+      throw Error(wg::format("{} cannot be launched: {}", demangle(image_.symbol), error.what()),
+                  "Check the block's size, and the registers and shared memory that it needs.");
+    }
+  }
+
+  KernelSummary summary() const {
+    const int threads = static_cast<int>(config_.block[0] * config_.block[1] * config_.block[2]);
+    constexpr int kWarp = 32;
+    const double resident = function_.resident_blocks(config_) * ((threads + kWarp - 1) / kWarp) * kWarp;
+    return {.name = demangle(image_.symbol),
+            .grid = {config_.grid.begin(), config_.grid.end()},
+            .block = {config_.block.begin(), config_.block.end()},
+            .registers = function_.attribute(cuda::kFunctionRegisters),
+            .shared_memory_bytes = function_.attribute(cuda::kFunctionSharedBytes) + config_.shared_bytes,
+            .local_memory_bytes = function_.attribute(cuda::kFunctionLocalBytes),
+            .spill_store_bytes = image_.spill_store_bytes,
+            .spill_load_bytes = image_.spill_load_bytes,
+            .occupancy = resident / gpu_.card().threads_per_multiprocessor};
+  }
+
+ private:
+  device::Function find_function() const {
+    if (const auto function = module_.find(image_.symbol)) return *function;
+    throw Error(wg::format("the file has no kernel '{}'", image_.symbol), "Give a __global__ function's name.");
+  }
+
+  // A mismatch would otherwise run on garbage, or crash the driver.
+  void check_signature(const std::vector<Argument>& arguments) const {
+    const std::optional<std::vector<size_t>> sizes = function_.parameter_sizes();
+    if (!sizes) return;
+    const std::string name = demangle(image_.symbol);
+    if (sizes->size() != arguments.size()) {
+      throw Error(
+          wg::format("{} takes {}, and the suite gives {}", name, plural(sizes->size(), "argument"), arguments.size()));
+    }
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const size_t given = arguments[i].value ? info_of(type_of(arguments[i])).bytes() : sizeof(cuda::Address);
+      if (given == (*sizes)[i]) continue;
+      throw Error(wg::format("{} takes {} bytes for {}, and the suite gives {}", name, (*sizes)[i], arguments[i].name,
+                             arguments[i].value ? "an " + arguments[i].type : "a pointer"));
+    }
+  }
+
+  const device::Gpu& gpu_;
+  const Image& image_;
+  device::Module module_;
+  device::Function function_;
+  device::LaunchConfig config_;
+  // Each in its own type, in the low bytes.
+  std::vector<uint64_t> values_;
+  std::vector<void*> pointers_;
+};
+
+class VariantChecker {
+ public:
+  VariantChecker(StreamBench& bench, const std::map<Code, Build>& builds, const Arrays& arrays)
+      : bench_(bench), builds_(builds), arrays_(arrays) {}
+
+  void prepare(const Spec& spec, Candidate& candidate) {
+    Benchmark& row = candidate.row;
+    const Build& build = builds_.at(spec.subject.code);
+    const auto kernel = std::make_shared<BoundKernel>(build, spec.subject, spec.arguments, arrays_, bench_.gpu());
+    row.workload.hash = build.image.hash;
+    if (build.image.from_source) row.compile_ns = build.duration_ns;
+    if (spec.flops || spec.bytes)
+      row.cost = Cost{.flops = spec.flops.value_or(0), .bytes_accessed = spec.bytes.value_or(0), .model = "declared"};
+    candidate.library = Path(spec.subject.code.file).filename();
+    candidate.math = spec.math;
+    candidate.work.launch = [kernel] { kernel->launch(); };
+    if (std::ranges::any_of(spec.arguments, &Argument::restore))
+      candidate.work.prepare = [&arrays = arrays_] { arrays.reset(false); };
+    check(spec, outputs_of(*kernel, candidate), candidate);
+    candidate.compiled = kernel->summary();
+  }
+
+ private:
+  std::map<size_t, HostArray> outputs_of(BoundKernel& kernel, Candidate& candidate) {
+    std::map<size_t, HostArray> outputs;
+    bench_.run_as("fill", candidate.library, candidate.row, [&] { arrays_.reset(true); });
+    bench_.run_as("verification", candidate.library, candidate.row, [&] {
+      kernel.launch();
+      bench_.gpu().synchronize();
+      outputs = arrays_.outputs();
+    });
+    return outputs;
+  }
+
+  void check(const Spec& spec, const std::map<size_t, HostArray>& outputs, Candidate& candidate) {
+    Benchmark& row = candidate.row;
+    std::map<size_t, HostArray> expected;
+    std::vector<std::string> sources;
+    if (spec.reference) {
+      BoundKernel reference(builds_.at(spec.reference->code), *spec.reference, spec.arguments, arrays_, bench_.gpu());
+      expected = outputs_of(reference, candidate);
+      sources.push_back(spec.reference->code.kernel);
+    }
+    Verification verification;
+    for (const auto& [index, output] : outputs) {
+      const Argument& argument = spec.arguments[index];
+      count_values(output, row.outputs ? *row.outputs : row.outputs.emplace(Outputs()));
+      if (argument.expect) {
+        expected[index] = array_from_file(*argument.expect, argument);
+        sources.push_back(*argument.expect);
+      }
+      if (expected.contains(index)) compare_output(output, expected[index], spec.tolerance, verification);
+    }
+    if (sources.empty()) return;
+    verification.reference = join(sources, ", ");
+    row.verification = verification;
+    if (!verification.passed) throw wrong_result(verification);
+  }
+
+  StreamBench& bench_;
+  const std::map<Code, Build>& builds_;
+  const Arrays& arrays_;
+};
+
+}  // namespace
+
+void benchmark_kernels(Worker& worker) {
+  const std::vector<Case>& cases = worker.job().cases;
+  worker.begin("compiling");
+  const std::map<Code, Build> builds = build_all(cases, device::describe_card().architecture);
+  if (std::ranges::any_of(builds, [](const auto& entry) { return entry.second.image.from_source; })) {
+    worker.report_version("nvrtc", device::nvrtc_version());
+  }
+  StreamBench bench(worker);
+  for (const std::span<const Case> variants :
+       runs_of(cases, [](const Case& item) { return arrays_key(spec_of(item)); })) {
+    std::optional<Arrays> arrays;
+    bench.time_cases(variants, [&](const Case& item, Candidate& candidate) {
+      const Spec spec = spec_of(item);
+      if (!arrays) {
+        bench.run_as("fill", "warpgauge", candidate.row,
+                     [&] { arrays.emplace(spec.arguments, worker.settings().seed.value_or(0)); });
+      }
+      VariantChecker(bench, builds, *arrays).prepare(spec, candidate);
+    });
+  }
+}
+
+}  // namespace wg::workloads::kernel

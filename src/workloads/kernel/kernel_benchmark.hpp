@@ -1,0 +1,10 @@
+#pragma once
+
+#include "workloads/worker.hpp"
+
+namespace wg::workloads::kernel {
+
+// Compiles, checks and times the worker's variants, those that share their arrays interleaved.
+void benchmark_kernels(Worker& worker);
+
+}  // namespace wg::workloads::kernel

@@ -1,0 +1,16 @@
+#include "workloads/kernel/spec.hpp"
+
+#include "base/json_fields.hpp"
+
+namespace wg::workloads::kernel {
+
+Spec spec_of(const Case& item) { return read_json_value<Spec>(parse_json(item.spec, item.name), item.name); }
+std::string encode(const Spec& spec) { return compact_json_text(to_json_value(spec)); }
+
+std::string arrays_key(const Spec& spec) {
+  std::vector<Argument> arrays = spec.arguments;
+  std::erase_if(arrays, [](const Argument& argument) { return argument.value.has_value(); });
+  return compact_json_text(to_json_value(arrays));
+}
+
+}  // namespace wg::workloads::kernel

@@ -1,0 +1,22 @@
+#include "workloads/kind.hpp"
+
+#include "workloads/gemm/gemm_kind.hpp"
+#include "workloads/hlo/hlo_kind.hpp"
+#include "workloads/kernel/kernel_kind.hpp"
+
+namespace wg::workloads {
+
+const std::vector<Kind>& all_kinds() {
+  static const std::vector<Kind> kKinds = {
+      gemm_kind(),
+      kernel_kind(),
+      hlo_kind(),
+  };
+  return kKinds;
+}
+
+const Kind& kind_named(std::string_view name) {
+  return all_kinds().at(std::ranges::find(all_kinds(), name, &Kind::name) - all_kinds().begin());
+}
+
+}  // namespace wg::workloads

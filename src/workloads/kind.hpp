@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/terminal.hpp"
+#include "workloads/job.hpp"
+#include "workloads/suite_value.hpp"
+
+namespace wg::workloads {
+
+class Worker;
+
+// A kind of benchmark. A new one is a folder here and a row in kind.cpp.
+struct Kind {
+  std::string_view name;
+  // The suite key that makes an entry this kind.
+  std::string_view marker;
+  // Its own suite keys, the marker included.
+  std::vector<std::string_view> keys;
+  bool needs_plugin = false;
+  // What the worker prints goes to this file in the job's folder.
+  std::string_view log_name = "worker.log";
+
+  // Adds the cases of a suite entry to `job`, which holds the name and the settings; may make several jobs of it.
+  std::vector<Job> (*plan)(const SuiteValue& entry, Job job) = nullptr;
+  // Optional work in the main process before any job is timed, such as compiling. It may give a case an error, and adds
+  // the versions of what it used. Throws Error for a missing prerequisite.
+  void (*prepare)(std::span<Job* const> jobs, Progress& progress,
+                  std::map<std::string, std::string>& versions) = nullptr;
+  // Runs in the worker process.
+  void (*run)(Worker& worker) = nullptr;
+};
+
+// The first whose marker an entry has is its kind.
+const std::vector<Kind>& all_kinds();
+const Kind& kind_named(std::string_view name);
+
+}  // namespace wg::workloads

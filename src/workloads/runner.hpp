@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+
+#include "workloads/job.hpp"
+#include "workloads/target.hpp"
+
+namespace wg::workloads {
+
+struct RunOptions {
+  TargetWish target;
+  // Where results.json and each benchmark's files go; with none, nothing is kept.
+  std::optional<Path> out;
+};
+
+struct RunOutcome {
+  Results results;
+  // The signal that cut the run short. The rows that it did not reach are "skipped".
+  int interrupted_by = 0;
+};
+
+// Runs each job in worker processes, showing progress, and keeps results.json up to date as rows finish.
+// Throws Error, before anything has run, if a prerequisite is missing.
+RunOutcome run_jobs(std::vector<Job> jobs, const RunOptions& options);
+
+}  // namespace wg::workloads

@@ -1,0 +1,123 @@
+#include "workloads/stream_bench.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "measure/engine.hpp"
+#include "workloads/launch_list.hpp"
+
+namespace wg::workloads {
+
+StreamBench::StreamBench(const Worker& worker) : worker_(worker) {
+  try {
+    recorder_ = std::make_unique<device::ActivityRecorder>();
+    worker.report_version("cupti", recorder_->version());
+  } catch (const Error& error) {
+    why_no_recorder_ = error.what();
+  }
+}
+
+void StreamBench::run_as(std::string_view role, std::string_view library, Benchmark& row,
+                         const std::function<void()>& work) {
+  const device::NvtxRange range(wg::format("warpgauge: {}", role));
+  if (recorder_) recorder_->take();
+  work();
+  gpu_.synchronize();
+  if (recorder_) add_launches(recorder_->take(), role, library, row.launches);
+}
+
+void StreamBench::time_cases(std::span<const Case> cases, const std::function<void(const Case&, Candidate&)>& prepare) {
+  std::vector<Candidate> ready;
+  for (const Case& item : cases) {
+    worker_.begin(cases.size() > 1 ? "checking " + item.name : "checking", &item);
+    Candidate candidate{worker_.blank_row(item)};
+    candidate.row.gpu_uuid = gpu_.card().uuid;
+    try {
+      prepare(item, candidate);
+    } catch (const Error& error) {
+      // After a fault only a new process can use the GPU.
+      if (!gpu_.usable()) throw;
+      candidate.row.status = Status::kFailed;
+      candidate.row.error = error.describe();
+    }
+    if (candidate.row.status == Status::kOk) {
+      ready.push_back(std::move(candidate));
+    } else {
+      worker_.report(candidate.row);
+    }
+  }
+  // In a sustained run each candidate draws its own power and settles at its own clock, so they cannot take turns.
+  const size_t together = worker_.settings().single_mode() == Mode::kSustained ? 1 : ready.size();
+  for (size_t first = 0; first < ready.size(); first += together)
+    time_together(std::span(ready).subspan(first, together));
+}
+
+void StreamBench::time_together(std::span<Candidate> candidates) {
+  const auto blame = [&](size_t index) {
+    return &*std::ranges::find(worker_.job().cases, candidates[index].row.name, &Case::name);
+  };
+  worker_.begin("timing", candidates.size() == 1 ? blame(0) : nullptr);
+  const Settings& settings = worker_.settings();
+  const measure::Plan plan = measure::make_plan(measure::Subject::kKernel, settings.single_mode(),
+                                                settings.cache.value_or(Cache::kCold), settings.limits);
+  std::vector<device::StreamRig::Work> work;
+  for (const Candidate& candidate : candidates) work.push_back(candidate.work);
+  device::StreamRig rig(gpu_, recorder_.get(), why_no_recorder_, plan, std::move(work));
+  std::vector<measure::Measurement> measurements;
+  try {
+    measurements = measure::measure(rig, plan);
+  } catch (const Error&) {
+    worker_.begin("timing", blame(rig.current()));
+    throw;
+  }
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    Benchmark& row = candidates[i].row;
+    std::move(measurements[i]).store_in(row);
+    name_libraries(row.launches, candidates[i].library);
+    add_instruments(rig, row.launches, static_cast<int64_t>(candidates.size()));
+    complete_row(candidates[i]);
+    worker_.report(row);
+  }
+}
+
+void StreamBench::complete_row(Candidate& candidate) const {
+  Benchmark& row = candidate.row;
+  if (row.cost) {
+    row.roof =
+        analysis::roof_of(gpu_.card(), candidate.math, row.cost->flops, row.cost->bytes_accessed, row.time->median_ns);
+  }
+  if (!candidate.compiled) return;
+  candidate.compiled->count = 1;
+  candidate.compiled->total_ns = row.time->median_ns;
+  row.kernels = {*candidate.compiled};
+}
+
+Error wrong_result(const Verification& verification) {
+  return Error(wg::format("wrong result: it differs from {} by up to {:.3g}, which is {:.3g} times the tolerance",
+                          verification.reference, verification.largest_difference, verification.tolerance_used));
+}
+
+std::vector<Job> split_sweep(Job job) {
+  constexpr size_t kMostCases = 64;
+  if (job.cases.size() <= kMostCases) return {std::move(job)};
+  const std::vector<Case> cases = std::exchange(job.cases, {});
+  std::vector<Job> jobs;
+  for (size_t first = 0; first < cases.size(); first += kMostCases) {
+    Job& part = jobs.emplace_back(job);
+    part.name += wg::format("/part{}", jobs.size());
+    part.cases.assign(cases.begin() + first, cases.begin() + std::min(cases.size(), first + kMostCases));
+  }
+  return jobs;
+}
+
+std::vector<std::span<const Case>> runs_of(const std::vector<Case>& cases,
+                                           const std::function<std::string(const Case&)>& key) {
+  std::vector<std::span<const Case>> runs;
+  for (auto first = cases.begin(); first != cases.end(); first += runs.back().size()) {
+    const std::string shared = key(*first);
+    runs.emplace_back(first, std::find_if(first, cases.end(), [&](const Case& item) { return key(item) != shared; }));
+  }
+  return runs;
+}
+
+}  // namespace wg::workloads

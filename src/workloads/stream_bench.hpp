@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "analysis/roof.hpp"
+#include "device/gpu_rig.hpp"
+#include "workloads/worker.hpp"
+
+namespace wg::workloads {
+
+// A case that is ready to be timed on the stream.
+struct Candidate {
+  Benchmark row;
+  device::StreamRig::Work work;
+  // Whose kernels it launches.
+  std::string library;
+  analysis::Math math = analysis::Math::kF32;
+  // What the kind knows of its kernel beyond what CUPTI records.
+  std::optional<KernelSummary> compiled;
+};
+
+// What GEMMs and users' kernels share in a worker: the GPU, the list of launches, and a failure costing only its row.
+class StreamBench {
+ public:
+  explicit StreamBench(const Worker& worker);
+
+  const device::Gpu& gpu() const { return gpu_; }
+
+  // Runs `work` under an NVTX range, waits for the GPU, and lists what ran in `row` with this role.
+  void run_as(std::string_view role, std::string_view library, Benchmark& row, const std::function<void()>& work);
+
+  // Has `prepare` fill in a candidate for each case, then times them together and reports their rows. A candidate whose
+  // preparation throws Error, or that it gives another status than "ok", is reported as such and not timed.
+  void time_cases(std::span<const Case> cases, const std::function<void(const Case&, Candidate&)>& prepare);
+
+ private:
+  void time_together(std::span<Candidate> candidates);
+  void complete_row(Candidate& candidate) const;
+
+  const Worker& worker_;
+  device::Gpu gpu_;
+  std::unique_ptr<device::ActivityRecorder> recorder_;
+  std::string why_no_recorder_;
+};
+
+Error wrong_result(const Verification& verification);
+
+// Cuts a sweep into jobs small enough for one process to hold every candidate's code.
+std::vector<Job> split_sweep(Job job);
+
+// The runs of neighbouring cases that have the same key.
+std::vector<std::span<const Case>> runs_of(const std::vector<Case>& cases,
+                                           const std::function<std::string(const Case&)>& key);
+
+}  // namespace wg::workloads
