@@ -4,7 +4,7 @@ PYTHON := $(VENV)/bin/python
 # Without root the toolchain and libraries come from conda-forge, into build/conda.
 export PATH := $(CURDIR)/build/conda/bin:$(PATH)
 
-.PHONY: all demo test test-gpu bench lint format clean configure test-programs
+.PHONY: all demo test test-gpu test-viewers bench lint format clean configure test-programs
 
 all: configure
 	@cmake --build --preset release
@@ -29,8 +29,14 @@ test-gpu: all
 	@tools/setup.sh python run test
 	$(PYTHON) -m pytest -m gpu
 
+# XProf and Perfetto are too large to install for every run of the tests.
+test-viewers: test-programs
+	@tools/setup.sh python run test viewers
+	$(PYTHON) -m pytest tests/viewers
+
 bench: all
 	@tools/setup.sh python run test bench
+	@tools/setup.sh nsys
 	$(PYTHON) bench/run_all.py
 
 lint: configure

@@ -41,7 +41,12 @@ CASES = [
     Case("traces/public/kineto-2023-rank0.json.gz", "trace.json", repeat_kineto),
     Case("gpt2/gpt2_train.xplane.pb.gz", XSPACE, repeat_xspace),
     Case("traces/public/nsys-2026.2-h100x2.sqlite.gz", "export.sqlite", repeat_nsys),
-    Case("traces/public/nsys-2026.2-h100x2.sqlite.gz", "export.sqlite", partial(repeat_nsys, without="NVTX_EVENTS"), ", no NVTX"),
+    Case(
+        "traces/public/nsys-2026.2-h100x2.sqlite.gz",
+        "export.sqlite",
+        partial(repeat_nsys, without="NVTX_EVENTS"),
+        ", no NVTX",
+    ),
 ]
 
 
@@ -56,7 +61,10 @@ def peers_for(file: Path) -> dict[str, Sequence[object]]:
         peers = {"json.load": [sys.executable, "-c", JSON_LOAD, file]}
     elif file.suffix == ".pb":
         xprof_rs = shutil.which("xprof-rs", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-        peers = {"ProfileData": [sys.executable, "-c", PROFILE_DATA, file], "xprof-rs": [xprof_rs, "get_kernel_stats", file.parent]}
+        peers = {
+            "ProfileData": [sys.executable, "-c", PROFILE_DATA, file],
+            "xprof-rs": [xprof_rs, "get_kernel_stats", file.parent],
+        }
     else:
         peers = {"nsys stats": [find_nsys(), "stats", "-q", "-r", "cuda_gpu_kern_sum", "-f", "csv", file]}
     for name in [name for name, command in peers.items() if command[0] is None]:
@@ -74,7 +82,9 @@ def check_agreement(ours: str, peer: str, theirs: str) -> None:
     if peer == "xprof-rs":
         assert stats["kernels"][0]["name"] in theirs, theirs[:500]
     if peer == "nsys stats":
-        assert sum(int(row["Total Time (ns)"]) for row in csv.DictReader(theirs.splitlines())) == total["kernel_time_ns"]
+        assert (
+            sum(int(row["Total Time (ns)"]) for row in csv.DictReader(theirs.splitlines())) == total["kernel_time_ns"]
+        )
 
 
 def measure(case: Case, size: int, rounds: int) -> list[list[object]]:
@@ -85,7 +95,13 @@ def measure(case: Case, size: int, rounds: int) -> list[list[object]]:
         size = file.stat().st_size
         usages = run_interleaved({"": [BINARY, "stats", "--json", file], **peers_for(file)}, rounds)
     ours = usages.pop("")
-    own = [Path(case.source).name + case.note, f"{size / 1e6:.0f} MB", f"{ours.wall_s:.3f} s", f"{ours.cpu_s:.2f} s", f"{ours.peak_bytes / size:.0%}"]
+    own = [
+        Path(case.source).name + case.note,
+        f"{size / 1e6:.0f} MB",
+        f"{ours.wall_s:.3f} s",
+        f"{ours.cpu_s:.2f} s",
+        f"{ours.peak_bytes / size:.0%}",
+    ]
     rows: list[list[object]] = []
     for peer, usage in usages.items():
         check_agreement(ours.output, peer, usage.output)

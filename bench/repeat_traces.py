@@ -82,7 +82,9 @@ def repeat_xspace(source: Path, target: Path, size: int) -> None:
             head = b"".join(whole for number, _, _, whole in fields(event) if number < offset_field)
             events.append((head + varint(offset_field << 3), offset, others(event, offset_field)[len(head) :]))
         moved = (
-            b"".join(nested(event_field, head + varint(offset + copy * period_ps) + tail) for head, offset, tail in events)
+            b"".join(
+                nested(event_field, head + varint(offset + copy * period_ps) + tail) for head, offset, tail in events
+            )
             for copy in range(copies)
         )
         return nested(line_field, others(line, event_field) + b"".join(moved))

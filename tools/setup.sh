@@ -2,6 +2,7 @@
 # Installs what a make target lacks, and does nothing when it is all there.
 #   setup.sh native          compiler, CMake, ninja and libraries: Debian's packages, or conda-forge's without root
 #   setup.sh python SET...   tools/requirements-SET.txt, into build/venv
+#   setup.sh nsys            Nsight Systems for the benchmarks, into build/nsight
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -65,8 +66,18 @@ setup_python() {
   done
 }
 
+# A peer of the benchmarks. conda-forge's Nsight Compute carries it; without conda it is left out.
+setup_nsys() {
+  local conda
+  if command -v nsys >/dev/null || [ -d build/nsight ]; then return; fi
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || return 0
+  echo "Installing nsight-compute (1.4 GB) from conda-forge into build/nsight" >&2
+  "$conda" create -y -q -p "$PWD/build/nsight" --override-channels -c conda-forge nsight-compute >&2
+}
+
 case "${1:-}" in
+  nsys) setup_nsys ;;
   native) setup_native ;;
   python) setup_python "${@:2}" ;;
-  *) echo "usage: tools/setup.sh native | python SET..." >&2; exit 2 ;;
+  *) echo "usage: tools/setup.sh native | nsys | python SET..." >&2; exit 2 ;;
 esac

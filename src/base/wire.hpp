@@ -4,6 +4,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/error.hpp"
 
@@ -20,6 +21,10 @@ class Malformed : public Error {
 
 // Takes one varint from the front of `bytes`.
 inline uint64_t take_varint(std::string_view& bytes) {
+  // Tags and most lengths are one byte.
+  if (!bytes.empty() && static_cast<unsigned char>(bytes[0]) < 0x80) [[likely]] {
+    return std::exchange(bytes, {bytes.data() + 1, bytes.size() - 1})[0];
+  }
   uint64_t value = 0;
   for (size_t i = 0; i < bytes.size() && i < 10; ++i) {
     const auto byte = static_cast<unsigned char>(bytes[i]);

@@ -127,23 +127,26 @@ class KinetoReader {
         if (succeeded) window_.advance(size);
         return succeeded;
       }
-      if (succeeded && scanner.saw_flaw()) note_flaw();
+      if (succeeded && scanner.saw_flaw()) note_flaw(window_.position());
       if (succeeded) window_.advance(scanner.position() - window_.view().data());
       return succeeded;
     }
   }
 
-  void note_flaw() {
-    if (flaws_++ == 0) first_flaw_ = window_.position();
+  void note_flaw(uint64_t position) {
+    if (flaws_++ == 0) first_flaw_ = position;
   }
 
   // Moves to the next of `marks` after this byte; false at the end of the input.
   bool find(std::initializer_list<std::string_view> marks) {
     constexpr size_t kLongestMark = 32;
+    char last = 0;
     for (window_.skip(1); window_.fill(kLongestMark) || !window_.view().empty(); window_.advance(1)) {
+      if (!is_space(window_.view()[0])) last = window_.view()[0];
       if (std::ranges::any_of(marks, [&](std::string_view mark) { return window_.view().starts_with(mark); }))
         return true;
     }
+    cut_short_ = cut_short_ || last != '}';
     return false;
   }
 
@@ -158,8 +161,10 @@ class KinetoReader {
       });
       if (understood && at_events) read_events();
       if (understood) continue;
-      note_flaw();
-      if (!find({"\"traceEvents\"", "\"baseTimeNanoseconds\"", "\"distributedInfo\""})) return;
+      const uint64_t position = window_.position();
+      const bool goes_on = find({"\"traceEvents\"", "\"baseTimeNanoseconds\"", "\"distributedInfo\""});
+      if (!cut_short_) note_flaw(position);
+      if (!goes_on) return;
     }
   }
 
@@ -217,7 +222,7 @@ class KinetoReader {
       const uint64_t position = window_.position();
       const bool repaired = read_event(true);
       if (!repaired && !find_next_event()) return;
-      if (flaws_++ == 0) first_flaw_ = position;
+      note_flaw(position);
       timeline_.dropped_records += lost_device_work_ ? 1 : 0;
     }
   }

@@ -42,7 +42,7 @@ class RecordFile {
   std::optional<Record> as() {
     if (header_.type != Record::kType || body_.size() < sizeof(Record)) return std::nullopt;
     Record record;
-    std::memcpy(&record, body_.data(), sizeof record);
+    body_.copy(reinterpret_cast<char*>(&record), sizeof record);
     text_ = body_.substr(sizeof record);
     return record;
   }

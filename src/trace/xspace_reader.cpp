@@ -137,7 +137,7 @@ class PlaneReader {
     if (kept > first) plane_.lines.push_back({name, kept});
   }
 
-  void read_event(std::string_view serialized) {
+  [[gnu::flatten]] void read_event(std::string_view serialized) {
     if (signature_.size() < serialized.size()) signature_.resize(serialized.size());
     size_t length = 0;
     Activity raw{};

@@ -1,6 +1,6 @@
 // NVTX calls whatever library NVTX_INJECTION64_PATH names. Taking its ranges here rather than through CUPTI also
 // catches those opened before CUDA starts.
-#include <cwchar>
+#include <bit>
 #include <unordered_set>
 
 #include "device/nvtx_api.hpp"
@@ -18,7 +18,7 @@ std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 std::string text_of(const wchar_t* text) {
   std::string utf8;
   for (; text != nullptr && *text != 0; ++text) {
-    const auto code = static_cast<uint32_t>(*text);
+    const auto code = std::bit_cast<uint32_t>(*text);
     const int following = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
     utf8 += static_cast<char>(following == 0 ? code : 0xff80U >> following | code >> (6 * following));
     for (int i = following - 1; i >= 0; --i) utf8 += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
