@@ -51,7 +51,7 @@ Time time_of(const Series& series, const Plan& plan, const TimerFacts& timer) {
             .timer_step_ns = series.step_ns};
   time.median_ns = interpolated_median(time.samples_ns, series.step_ns);
   time.process_medians_ns = {time.median_ns};
-  set_interval_from_floor(time, median_error(time.samples_ns, series.step_ns), plan.profile.floor);
+  set_interval_from_floor(time, series.error_ns(), plan.profile.floor);
   if (timer.timer == Timer::kWall) {
     time.wall_ns = time.median_ns;
     return time;

@@ -8,17 +8,22 @@ namespace {
 // At a tenth of the time the card stays clear of its power limit, which is what makes a time repeat.
 constexpr double kBurstDuty = 0.1;
 
+constexpr int64_t kBurstPeriodNs = 200 * kMillisecond;
+constexpr double kBurstRipple = 0.012;
+
 constexpr Profile kKernelBurst{.duty = kBurstDuty,
-                               .min_warmup_ns = 50 * kMillisecond,
-                               .min_timed_ns = 150 * kMillisecond,
+                               .min_warmup_ns = 40 * kMillisecond,
+                               .period_ns = kBurstPeriodNs,
+                               .ripple = kBurstRipple,
                                .max_time_ns = 900 * kMillisecond,
-                               .precision = 0.0005,
+                               .precision = 0.001,
                                .tolerance = 0.005,
-                               .floor = {.share = 0.0007, .ns = 10}};
+                               .floor = {.share = 0.0004, .ns = 6}};
 
 constexpr Profile kModuleBurst{.duty = kBurstDuty,
                                .min_warmup_ns = 100 * kMillisecond,
-                               .min_timed_ns = 200 * kMillisecond,
+                               .period_ns = kBurstPeriodNs,
+                               .ripple = kBurstRipple,
                                .max_time_ns = 3 * kSecond,
                                .precision = 0.001,
                                .tolerance = 0.01,
@@ -27,14 +32,16 @@ constexpr Profile kModuleBurst{.duty = kBurstDuty,
 // The clock swings for a few seconds while the power limit takes hold.
 constexpr Profile kSustained{.batch_ns = 50 * kMillisecond,
                              .min_warmup_ns = 2 * kSecond,
-                             .min_timed_ns = 1500 * kMillisecond,
+                             .period_ns = kSecond,
+                             .ripple = 0.03,
                              .max_time_ns = 6 * kSecond,
-                             .precision = 0.003,
+                             .precision = 0.004,
                              .tolerance = 0.015,
                              .floor = {.share = 0.005, .ns = 20}};
 
+// A CPU has no period; this is only how often the samples are looked at.
 constexpr Profile kCpu{.min_warmup_ns = 20 * kMillisecond,
-                       .min_timed_ns = 150 * kMillisecond,
+                       .period_ns = 150 * kMillisecond,
                        .max_time_ns = kSecond,
                        .precision = 0.02,
                        .tolerance = 0.1,

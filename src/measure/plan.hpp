@@ -40,7 +40,10 @@ struct Profile {
   // A sample is as many executions back to back as fill this time.
   int64_t batch_ns = 0;
   int64_t min_warmup_ns = 0;
-  int64_t min_timed_ns = 0;
+  // A GPU's regulators make its speed rise and fall with this period. Timing covers whole periods, at least one.
+  int64_t period_ns = 0;
+  // The share by which stretches shorter than a period differ for that reason alone.
+  double ripple = 0;
   int64_t max_time_ns = 0;
   double precision = 0;
   // A drift, or a distance between two modes, of less than this share is not worth a word.

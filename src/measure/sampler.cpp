@@ -25,6 +25,9 @@ constexpr size_t kMostSamples = 10'000;
 constexpr int64_t kMostInBatch = 5'000;
 constexpr int kMostFaultsInARow = 10;
 constexpr double kNormal95 = 1.96;
+// Looking costs more as samples add up, so a long run looks less often.
+constexpr double kCheckGrowth = 1.1;
+constexpr size_t kMostBlocks = 8;
 
 std::vector<double> times_of(const std::vector<Sample>& samples) {
   std::vector<double> times;
@@ -94,7 +97,8 @@ class Sampler {
     const std::vector<double> times = times_of(series.warmup);
     const size_t third = times.size() / 3;
     const auto recent = std::span(times).last(2 * third);
-    return third > 0 && !find_shift(recent.first(third), recent.last(third), series.step_ns, settled_tolerance());
+    const double tolerance = std::max(settled_tolerance(), plan_.profile.ripple);
+    return third > 0 && !find_shift(recent.first(third), recent.last(third), series.step_ns, tolerance);
   }
 
   double settled_tolerance() const { return std::max(2 * plan_.precision(), plan_.profile.tolerance / 4); }
@@ -102,16 +106,24 @@ class Sampler {
   void take_timed_samples() {
     seen_.health.clear();
     read_health();
-    if (plan_.limits.iterations) return take_exactly(*plan_.limits.iterations, &Series::timed);
-    const int64_t began_ns = elapsed_ns();
-    for (int64_t next_check_ns = began_ns + plan_.profile.min_timed_ns;;) {
+    const int64_t began_ns = rig_.now_ns();
+    const auto count_periods = [&] {
+      const double periods =
+          static_cast<double>(rig_.now_ns() - began_ns) / static_cast<double>(plan_.profile.period_ns);
+      for (Series& series : seen_.series) series.periods = periods;
+      return periods;
+    };
+    if (plan_.limits.iterations) take_exactly(*plan_.limits.iterations, &Series::timed);
+    for (double next_check = 1; !plan_.limits.iterations;) {
       take_round(&Series::timed);
       const size_t samples = seen_.series[0].timed.size();
-      if (samples >= kMostSamples || out_of_time(samples)) return;
-      if (elapsed_ns() < next_check_ns || samples < kEnoughSamples) continue;
-      if (std::ranges::all_of(seen_.series, [&](const Series& series) { return is_known(series); })) return;
-      next_check_ns = elapsed_ns() + (elapsed_ns() - began_ns) / 5;
+      if (samples >= kMostSamples || out_of_time(samples)) break;
+      const double periods = count_periods();
+      if (periods < next_check || samples < kEnoughSamples) continue;
+      if (std::ranges::all_of(seen_.series, [&](const Series& series) { return is_known(series); })) break;
+      next_check = std::floor(periods * kCheckGrowth) + 1;
     }
+    count_periods();
   }
 
   bool out_of_time(size_t samples) {
@@ -120,24 +132,29 @@ class Sampler {
   }
 
   bool is_known(const Series& series) const {
-    const std::vector<double> all = series.times();
-    const auto times = std::span(all).subspan(leftover_warmup(series));
+    Series settled{.step_ns = series.step_ns, .periods = series.periods};
+    const size_t leftover = leftover_warmup(series);
+    for (const Sample& sample : std::span(series.timed).subspan(leftover)) settled.timed.push_back({.ns = sample.ns});
+    settled.periods *= static_cast<double>(settled.timed.size()) / static_cast<double>(series.timed.size());
+    const std::vector<double> times = settled.times();
     // A fraction of a step is all that the timer can give.
     const double wanted_ns =
-        std::max(plan_.precision() * interpolated_median(times, series.step_ns), series.step_ns / 8);
-    return kNormal95 * median_error(times, series.step_ns) <= wanted_ns &&
-           !find_drift(times, series.step_ns, settled_tolerance());
+        std::max(plan_.precision() * interpolated_median(times, series.step_ns), series.step_ns / 4);
+    return std::round(settled.periods) >= 1 && kNormal95 * settled.error_ns() <= wanted_ns &&
+           !find_drift(times, series.step_ns, settled.blocks(), settled_tolerance());
   }
 
   // Timed samples that turn out to belong to the warm-up. Counts that the user fixed are kept as they are.
   size_t leftover_warmup(const Series& series) const {
     if (plan_.limits.iterations || plan_.limits.warmup_iterations) return 0;
     const size_t spare = series.timed.size() - std::min(series.timed.size(), kEnoughSamples);
-    return std::min(spare, unsettled_start(series.times(), series.step_ns, settled_tolerance()));
+    const double tolerance = series.beyond_ripple(settled_tolerance(), plan_.profile);
+    return std::min(spare, unsettled_start(series.times(), series.step_ns, series.blocks(), tolerance));
   }
 
   void finish(Series& series) const {
     const auto cut = series.timed.begin() + static_cast<ptrdiff_t>(leftover_warmup(series));
+    series.periods *= static_cast<double>(series.timed.end() - cut) / static_cast<double>(series.timed.size());
     std::move(series.timed.begin(), cut, std::back_inserter(series.warmup));
     series.timed.erase(series.timed.begin(), cut);
     if (rig_.timer().timer != Timer::kWall) series.step_ns = observed_step(series.times(), series.step_ns);
@@ -218,6 +235,17 @@ class Sampler {
 }  // namespace
 
 std::vector<double> Series::times() const { return times_of(timed); }
+
+size_t Series::blocks() const {
+  const auto whole = static_cast<size_t>(std::lround(periods));
+  return whole >= 2 ? std::min(whole, kMostBlocks) : kMostBlocks;
+}
+
+double Series::beyond_ripple(double share, const Profile& profile) const {
+  return std::lround(periods) >= 2 ? share : std::max(share, profile.ripple);
+}
+
+double Series::error_ns() const { return median_error(times(), step_ns, blocks()); }
 
 Observations sample(Rig& rig, const Plan& plan) { return Sampler(rig, plan).run(); }
 

@@ -19,7 +19,15 @@ struct Series {
   bool gated = false;
   double step_ns = 1;
 
+  // How many of the profile's periods the timed samples cover.
+  double periods = 0;
+
   std::vector<double> times() const;
+  // To judge them, the timed samples are cut into blocks, of whole periods where there are two or more.
+  size_t blocks() const;
+  // `share`, or the profile's ripple if the blocks are too short to average that out.
+  double beyond_ripple(double share, const Profile& profile) const;
+  double error_ns() const;
 };
 
 // One interleaved run of a rig's candidates.

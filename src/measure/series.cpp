@@ -11,7 +11,7 @@ namespace {
 
 // A series is tested many times as it grows, so a single test must be strict.
 constexpr double kSignificantErrors = 4;
-constexpr size_t kBlocks = 8;
+constexpr size_t kFewestInBlock = 3;
 
 std::vector<double> sorted_copy(std::span<const double> samples) {
   std::vector<double> sorted(samples.begin(), samples.end());
@@ -53,9 +53,14 @@ double independent_error(std::span<const double> samples, double step) {
   return width / (2 * reach) * error_in_probability;
 }
 
-std::span<const double> block_of(std::span<const double> samples, size_t block, size_t blocks) {
-  const size_t start = block * samples.size() / blocks;
-  return samples.subspan(start, (block + 1) * samples.size() / blocks - start);
+// The blocks from `first` up to `end`, of this many.
+std::span<const double> blocks_of(std::span<const double> samples, size_t first, size_t end, size_t blocks) {
+  const size_t start = first * samples.size() / blocks;
+  return samples.subspan(start, end * samples.size() / blocks - start);
+}
+
+size_t usable_blocks(std::span<const double> samples, size_t blocks) {
+  return std::min(blocks, samples.size() / kFewestInBlock);
 }
 
 // Where sorted values part into the two groups that differ most (Otsu's rule), with at least `fewest` in each.
@@ -104,15 +109,15 @@ double observed_step(std::span<const double> samples, double nominal) {
   return nominal;
 }
 
-double median_error(std::span<const double> samples, double step) {
-  const double independent = independent_error(samples, step);
-  if (samples.size() < 2 * kBlocks) return independent;
+double median_error(std::span<const double> samples, double step, size_t blocks) {
+  blocks = usable_blocks(samples, blocks);
   std::vector<double> medians;
-  medians.reserve(kBlocks);
-  for (size_t i = 0; i < kBlocks; ++i) medians.push_back(interpolated_median(block_of(samples, i, kBlocks), step));
+  medians.reserve(blocks);
+  for (size_t i = 0; i < blocks; ++i)
+    medians.push_back(interpolated_median(blocks_of(samples, i, i + 1, blocks), step));
   // One disturbed block moves the median of all far less than it moves a deviation.
   const double between_blocks = std::min(standard_deviation(medians), 2 * robust_deviation(medians));
-  return std::max(independent, between_blocks / std::sqrt(kBlocks));
+  return std::max(independent_error(samples, step), between_blocks / std::sqrt(std::max<size_t>(blocks, 1)));
 }
 
 double Shift::share() const { return to > 0 ? std::abs(to - from) / to : 0; }
@@ -126,21 +131,21 @@ std::optional<Shift> find_shift(std::span<const double> earlier, std::span<const
   return real && shift.share() > tolerance ? std::optional(shift) : std::nullopt;
 }
 
-std::optional<Shift> find_drift(std::span<const double> samples, double step, double tolerance) {
-  constexpr size_t kFewest = 9;
-  if (samples.size() < kFewest) return std::nullopt;
-  return find_shift(block_of(samples, 0, 3), block_of(samples, 2, 3), step, tolerance);
+std::optional<Shift> find_drift(std::span<const double> samples, double step, size_t blocks, double tolerance) {
+  blocks = usable_blocks(samples, blocks);
+  if (blocks < 2) return std::nullopt;
+  const size_t third = (blocks + 1) / 3;
+  return find_shift(blocks_of(samples, 0, third, blocks), blocks_of(samples, blocks - third, blocks, blocks), step,
+                    tolerance);
 }
 
-size_t unsettled_start(std::span<const double> samples, double step, double tolerance) {
-  constexpr size_t kFewestInBlock = 3;
-  const size_t half = samples.size() / 2;
-  const size_t blocks = std::min(kBlocks, half / kFewestInBlock);
+size_t unsettled_start(std::span<const double> samples, double step, size_t blocks, double tolerance) {
+  blocks = usable_blocks(samples, blocks);
   size_t unsettled = 0;
-  for (size_t i = 0; i < blocks; ++i) {
-    const auto block = block_of(samples.first(half), i, blocks);
+  for (size_t i = 0; i < blocks / 2; ++i) {
+    const auto block = blocks_of(samples, i, i + 1, blocks);
     // Only a run from the very start is warm-up. Cutting at a later disturbance would pick the data.
-    if (!find_shift(block, samples.subspan(half), step, tolerance)) break;
+    if (!find_shift(block, blocks_of(samples, blocks / 2, blocks, blocks), step, tolerance)) break;
     unsettled += block.size();
   }
   return unsettled;

@@ -13,8 +13,8 @@ double interpolated_median(std::span<const double> samples, double step);
 // `nominal`, or the larger step that all samples turn out to be multiples of. Older GPUs count whole microseconds.
 double observed_step(std::span<const double> samples, double nominal);
 
-// The standard error of the median, allowing for neighbours that resemble each other.
-double median_error(std::span<const double> samples, double step);
+// The standard error of the median. Neighbours resemble each other, so it also looks at this many equal blocks.
+double median_error(std::span<const double> samples, double step, size_t blocks);
 
 // A difference between two levels, as a share of the later or slower one.
 struct Shift {
@@ -26,11 +26,11 @@ struct Shift {
 // Two stretches of samples whose medians differ by more than noise explains and by more than the share `tolerance`.
 std::optional<Shift> find_shift(std::span<const double> earlier, std::span<const double> later, double step,
                                 double tolerance);
-// Between the first third and the last.
-std::optional<Shift> find_drift(std::span<const double> samples, double step, double tolerance);
+// Between the first third of the blocks and the last.
+std::optional<Shift> find_drift(std::span<const double> samples, double step, size_t blocks, double tolerance);
 
-// How many samples at the start, at most half, come before the level that the second half holds.
-size_t unsettled_start(std::span<const double> samples, double step, double tolerance);
+// How many samples, in whole blocks and at most half, come before the level that the second half holds.
+size_t unsettled_start(std::span<const double> samples, double step, size_t blocks, double tolerance);
 
 struct TwoModes {
   Shift levels;

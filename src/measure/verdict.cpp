@@ -66,7 +66,8 @@ Finding thermal_throttle(const Evidence& evidence) {
 Finding unsteady(const Evidence& evidence) {
   const double step = evidence.series.step_ns;
   const double tolerance = evidence.plan.profile.tolerance;
-  if (const auto drift = find_drift(evidence.times, step, tolerance)) {
+  const double drift_tolerance = evidence.series.beyond_ripple(tolerance, evidence.plan.profile);
+  if (const auto drift = find_drift(evidence.times, step, evidence.series.blocks(), drift_tolerance)) {
     return Cause{"drift", evidence.by_size(drift->share()),
                  wg::format("the time moved from {} to {} ({}) during the run", format_duration(drift->from),
                             format_duration(drift->to), format_percent(drift->share())),
@@ -74,7 +75,7 @@ Finding unsteady(const Evidence& evidence) {
                                    : "Give it longer to settle with --max-time, and check that the work is the same "
                                      "each time it runs."};
   }
-  const auto modes = find_two_modes(evidence.times, step, tolerance);
+  const auto modes = find_two_modes(evidence.times, step, std::max(tolerance, evidence.plan.profile.ripple));
   if (!modes) return std::nullopt;
   return Cause{"two_modes", kDoubtful,
                wg::format("{} of the samples take about {} and the rest about {}", format_percent(modes->slow_share),
@@ -84,8 +85,8 @@ Finding unsteady(const Evidence& evidence) {
 
 Finding too_few_samples(const Evidence& evidence) {
   const size_t count = evidence.times.size();
-  const double error = 1.96 * median_error(evidence.times, evidence.series.step_ns);
-  const double acceptable = std::max(evidence.plan.profile.tolerance * evidence.median_ns / 2, evidence.series.step_ns);
+  const double error = 1.96 * evidence.series.error_ns();
+  const double acceptable = std::max(evidence.plan.profile.tolerance * evidence.median_ns, evidence.series.step_ns);
   if (count >= kEnoughSamples && error <= acceptable) return std::nullopt;
   const double share = error / evidence.median_ns;
   const std::string samples = plural(static_cast<int64_t>(count), "sample");

@@ -39,20 +39,21 @@ std::string experiment(const Benchmark& row) {
                     row.experiment->timer == Timer::kEvents ? ", events" : "");
 }
 
-// What the compiler made of a candidate's own kernel; a module has too many for a line.
-const KernelSummary* main_kernel(const Benchmark& row) {
-  return row.workload.kind == "kernel" && !row.kernels.empty() ? &row.kernels.front() : nullptr;
+// What the compiler made of a user's kernel; a module has too many for a line.
+template <std::string (*kText)(const KernelSummary&)>
+std::string of_own_kernel(const Benchmark& row) {
+  return row.workload.kind == "kernel" && !row.kernels.empty() ? kText(row.kernels.front()) : "";
 }
 
-std::string resources(const Benchmark& row) {
-  const KernelSummary* kernel = main_kernel(row);
-  if (kernel == nullptr) return {};
-  const std::string spills = kernel->spill_store_bytes
-                                 ? format_bytes(*kernel->spill_store_bytes) + " spilled"
-                                 : format_bytes(kernel->local_memory_bytes.value_or(0)) + " local";
-  return wg::format("{} regs, {} shared, {}, {} occupied", kernel->registers.value_or(0),
-                    format_bytes(kernel->shared_memory_bytes.value_or(0)), spills,
-                    format_percent(kernel->occupancy.value_or(0)));
+std::string registers(const KernelSummary& kernel) { return std::to_string(kernel.registers.value_or(0)); }
+std::string shared_memory(const KernelSummary& kernel) { return format_bytes(kernel.shared_memory_bytes.value_or(0)); }
+std::string occupancy(const KernelSummary& kernel) { return format_percent(kernel.occupancy.value_or(0)); }
+
+// Only the compiler tells spills from other local memory.
+std::string spills(const KernelSummary& kernel) {
+  const int64_t local = kernel.local_memory_bytes.value_or(0);
+  return kernel.spill_store_bytes || local == 0 ? format_bytes(kernel.spill_store_bytes.value_or(0))
+                                                : format_bytes(local) + " local";
 }
 
 constexpr Align kRight = Align::kRight;
@@ -82,7 +83,10 @@ const Field kAfterVerdict[] = {
      [](const Benchmark& row) { return row.first_run_ns ? duration_or_blank(row.compile_ns) : ""; }},
     {{"First run", kRight}, [](const Benchmark& row) { return duration_or_blank(row.first_run_ns); }},
     {{"Experiment"}, experiment},
-    {{"Resources", Align::kLeft, true}, resources},
+    {{"Regs", kRight}, of_own_kernel<registers>},
+    {{"Shared", kRight}, of_own_kernel<shared_memory>},
+    {{"Spills", kRight}, of_own_kernel<spills>},
+    {{"Occupancy", kRight}, of_own_kernel<occupancy>},
 };
 
 Style style_of(Verdict verdict) {
@@ -211,23 +215,20 @@ std::string run_text(const Results& results, const Terminal& terminal) {
 
 std::string launches_text(const Results& results, const Terminal& terminal) {
   constexpr std::string_view kRoles[] = {"timed", "warm-up", "verification", "fill", "instrument"};
-  struct Totals {
-    std::string library;
-    std::map<std::string_view, int64_t> by_role;
-  };
-  std::map<std::string, Totals> by_name;
+  // Counts by role, for each name and library.
+  std::map<std::pair<std::string, std::string>, std::map<std::string_view, int64_t>> totals;
   for (const Benchmark& row : results.benchmarks) {
-    for (const KernelLaunches& launch : row.launches) {
-      by_name.try_emplace(launch.name, Totals{launch.library}).first->second.by_role[launch.role] += launch.count;
-    }
+    for (const KernelLaunches& launch : row.launches)
+      totals[{launch.name, launch.library}][launch.role] += launch.count;
   }
   Table table{{{"Launched", Align::kLeft, true}, {"Library"}}};
   for (const std::string_view role : kRoles) table.columns.push_back({std::string(role), kRight});
-  for (auto& [name, totals] : by_name) {
+  for (auto& [key, by_role] : totals) {
+    const auto& [name, library] = key;
     std::vector<Cell>& cells = table.rows.emplace_back();
-    cells = {name.starts_with('[') ? name : short_kernel_name(name), totals.library};
+    cells = {name.starts_with('[') ? name : short_kernel_name(name), library};
     for (const std::string_view role : kRoles)
-      cells.emplace_back(totals.by_role.contains(role) ? format_count(totals.by_role[role]) : "");
+      cells.emplace_back(by_role.contains(role) ? format_count(by_role[role]) : "");
   }
   std::ranges::stable_partition(table.rows, [](const std::vector<Cell>& cells) { return !cells[2].text.empty(); });
   table.drop_empty_columns();

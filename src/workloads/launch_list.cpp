@@ -21,9 +21,7 @@ void add_launches(const measure::Activities& seen, std::string_view role, std::s
   std::map<std::string_view, int64_t> counts;
   for (const measure::Activity& record : seen.records) ++counts[record.name];
   for (const auto& [name, count] : counts) {
-    // Copies and sets around the work are ours, whichever library's kernel they serve.
-    launches.push_back(
-        {demangle(name), std::string(role), std::string(name.starts_with('[') ? "warpgauge" : library), count});
+    launches.push_back({demangle(name), std::string(role), std::string(library), count});
   }
 }
 

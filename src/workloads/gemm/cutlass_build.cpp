@@ -80,9 +80,9 @@ std::string source_of(const CutlassKernel& kernel) {
 
 std::vector<std::string> flags_for(const CutlassKernel& kernel, int architecture) {
   const std::string target = kernel.architecture == 90 ? "90a" : std::to_string(architecture);
-  // Without NDEBUG, CUTLASS's assertions stay in the kernel and slow it.
+  // Without NDEBUG, CUTLASS's assertions stay in the kernel and slow it. The -O level is the host compiler's only.
   return {"-std=c++17",
-          "-O3",
+          "-O1",
           "-DNDEBUG",
           "--expt-relaxed-constexpr",
           "-w",

@@ -62,13 +62,10 @@ class Arena {
       return bench_.run_as("warm-up", candidate.library, row, prepared.launch);
     }
     HostArray d{host_.c.type, host_.c.dims};
-    bench_.run_as("verification", candidate.library, row, [&] {
-      // All ones is NaN in every floating-point type.
-      d_.set(0xff);
-      prepared.launch();
-      bench_.gpu().synchronize();
-      d.bytes = d_.download();
-    });
+    // All ones is NaN in every floating-point type.
+    bench_.run_as("fill", "warpgauge", row, [&] { d_.set(0xff); });
+    bench_.run_as("verification", candidate.library, row, prepared.launch);
+    bench_.run_as("verification", "warpgauge", row, [&] { d.bytes = d_.download(); });
     if (spec.verify && !reference_) reference_.emplace(problem_, host_);
     if (spec.verify) row.verification = reference_->verify(d, prepared.summation, spec.tolerance);
     const bool wrong = row.verification && !row.verification->passed;

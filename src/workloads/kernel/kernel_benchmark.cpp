@@ -205,12 +205,9 @@ class VariantChecker {
  private:
   std::map<size_t, HostArray> outputs_of(BoundKernel& kernel, Candidate& candidate) {
     std::map<size_t, HostArray> outputs;
-    bench_.run_as("fill", candidate.library, candidate.row, [&] { arrays_.reset(true); });
-    bench_.run_as("verification", candidate.library, candidate.row, [&] {
-      kernel.launch();
-      bench_.gpu().synchronize();
-      outputs = arrays_.outputs();
-    });
+    bench_.run_as("fill", "warpgauge", candidate.row, [&] { arrays_.reset(true); });
+    bench_.run_as("verification", candidate.library, candidate.row, [&] { kernel.launch(); });
+    bench_.run_as("verification", "warpgauge", candidate.row, [&] { outputs = arrays_.outputs(); });
     return outputs;
   }
 
