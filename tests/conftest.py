@@ -38,6 +38,16 @@ def warpgauge(tmp_path):
     return Warpgauge(tmp_path)
 
 
+@pytest.fixture
+def program(warpgauge):
+    """The command of a CUDA program that takes these actions on a stand-in driver (tests/support/recorder)."""
+    path = BINARY.parent / "tests/recorder/recorder_program"
+    if not path.exists():
+        pytest.skip("needs CUDA's headers, to build the stand-in driver")
+    warpgauge.env["LD_LIBRARY_PATH"] = str(path.parent)
+    return lambda actions: [str(path), *actions.split()]
+
+
 @pytest.fixture(scope="session")
 def corpus() -> Path:
     if not CORPUS.is_dir():

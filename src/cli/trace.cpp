@@ -71,7 +71,7 @@ int run_trace(const Arguments& arguments) {
   analysis::join_spills(digester.digest().spills, work);
 
   if (!output.is_for_programs()) print("\n");
-  output.show(timeline);
+  output.show(timeline, digester.digest().spills);
   if (!outcome.status.ok()) print_note(wg::format("The command {}.", outcome.status.describe()));
   print_note(wg::format("Wrote {}", timeline.files.front()));
   show_digest(digester.digest(), {.command = arguments.child_command, .work = &work},

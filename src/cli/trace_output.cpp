@@ -111,10 +111,11 @@ TraceStats TraceOutput::analyse(const Timeline& whole, const Timeline& part) con
   return stats;
 }
 
-TraceStats TraceOutput::show(const Timeline& timeline) const {
+void TraceOutput::show(const Timeline& timeline, std::optional<std::vector<Spill>> spills) const {
   const std::optional<Timeline> filtered = trace::filtered(timeline, filter_);
   const Timeline& part = filtered ? *filtered : timeline;
   TraceStats stats = analyse(timeline, part);
+  stats.spills = std::move(spills);
   if (const auto path = arguments_.text("xspace")) trace::write_xspace(part, *path);
   if (const auto path = arguments_.text("perfetto")) trace::write_perfetto(part, *path);
   if (const auto path = arguments_.text("html")) write_file(*path, report::trace_html(stats));
@@ -136,7 +137,6 @@ TraceStats TraceOutput::show(const Timeline& timeline) const {
     print(report::to_terminal(rows(), terminal));
   }
   for (const std::string& warning : stats.warnings) print_warning(warning);
-  return stats;
 }
 
 void TraceOutput::show_pair(const Timeline& first, const Timeline& second) const {

@@ -23,7 +23,7 @@ class TraceOutput {
   bool is_for_programs() const { return format_ != "table"; }
 
   // Prints the result and its warnings, and writes the files asked for.
-  TraceStats show(const Timeline& timeline) const;
+  void show(const Timeline& timeline, std::optional<std::vector<Spill>> spills = {}) const;
   void show_pair(const Timeline& first, const Timeline& second) const;
 
  private:

@@ -1,5 +1,6 @@
 #include "workloads/kind.hpp"
 
+#include "workloads/command/command_kind.hpp"
 #include "workloads/gemm/gemm_kind.hpp"
 #include "workloads/hlo/hlo_kind.hpp"
 #include "workloads/kernel/kernel_kind.hpp"
@@ -8,6 +9,8 @@ namespace wg::workloads {
 
 const std::vector<Kind>& all_kinds() {
   static const std::vector<Kind> kKinds = {
+      // First, because its entries may also have the key "kernel".
+      command_kind(),
       gemm_kind(),
       kernel_kind(),
       hlo_kind(),

@@ -34,6 +34,8 @@ class SuiteValue {
   bool as_boolean() const;
   int64_t as_duration_ns() const;
   Path as_path() const;
+  // Where relative paths start.
+  const Path& folder() const { return source_->folder; }
   // A lone value counts as a list of one.
   std::vector<const SuiteValue*> as_list() const;
   std::vector<std::string> as_words() const;

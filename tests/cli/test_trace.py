@@ -7,17 +7,6 @@ import subprocess
 import time
 
 import pytest
-from locations import BINARY
-
-PROGRAM = BINARY.parent / "tests/recorder/recorder_program"
-
-
-@pytest.fixture
-def program(warpgauge):
-    if not PROGRAM.exists():
-        pytest.skip("needs CUDA's headers, to build the stand-in driver")
-    warpgauge.env["LD_LIBRARY_PATH"] = str(PROGRAM.parent)
-    return lambda actions: [str(PROGRAM), *actions.split()]
 
 
 def by_name(groups):

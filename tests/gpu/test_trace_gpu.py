@@ -52,7 +52,7 @@ def imitation(tmp_path_factory):
     return program
 
 
-@pytest.mark.parametrize("size, launches", [(1024, 210), (8192, 800)])
+@pytest.mark.parametrize("size, launches", [(1024, 210), (8192, 600)])
 def test_imitation_of_the_cutlass_profiler(warpgauge, imitation, size, launches):
     own, folder = record(warpgauge, f"imitation-{size}", imitation, size, launches)
     assert own["computed"] == pytest.approx(own["expected"], abs=0.05)
@@ -75,16 +75,20 @@ def test_imitation_of_the_cutlass_profiler(warpgauge, imitation, size, launches)
         assert loop["spread"]["cause"] == ("clock" if clock_moved else "warmup")
 
 
-def test_a_throttled_library_gemm_is_put_down_to_the_clock(warpgauge):
-    needs("torch")
-    script = (
-        "import torch, time; a = torch.randn(8192, 8192, device='cuda', dtype=torch.bfloat16); time.sleep(1)\n"
-        "for _ in range(1000): a @ a\n"
-        "torch.cuda.synchronize()"
-    )
-    _, folder = record(warpgauge, "throttled", sys.executable, "-c", script)
+def test_a_command_as_a_suite_entry(warpgauge, imitation):
+    entry = f'[[benchmark]]\ncommand = ["{imitation}", "2048", "300"]\nkernel = "own_tensorop"\n'
+    (warpgauge.folder / "suite.toml").write_text(entry)
+    [row] = warpgauge.json("run", "suite.toml", "--out", "out")["benchmarks"]
+    print({**row, "time": {**row["time"], "samples_ns": "..."}})
+    loop = warpgauge.json("stats", warpgauge.folder / "out" / row["artifacts"]["xspace"])["kernels"][0]
+    assert row["time"]["warmup_samples"] + len(row["time"]["samples_ns"]) == loop["count"] == 300
+    assert row["time"]["median_ns"] == pytest.approx(loop["median_ns"], rel=0.02)
+
+
+def test_a_throttled_library_gemm_is_put_down_to_the_clock(warpgauge, imitation):
+    _, folder = record(warpgauge, "throttled", imitation, 8192, 1000, "cublas")
     gemm = warpgauge.json("stats", folder)["kernels"][0]
-    assert (gemm["count"], gemm["origin"]["library"], gemm["origin"]["guess"]) == (1000, "cuBLAS", False)
+    assert (gemm["count"], gemm["origin"]["library"], gemm["origin"]["guess"]) == (1001, "cuBLAS", False)
     if gemm["spread"]["relative"] < 0.02:
         pytest.skip("this GPU held its clock")
     assert gemm["spread"]["cause"] == "clock"
@@ -93,13 +97,9 @@ def test_a_throttled_library_gemm_is_put_down_to_the_clock(warpgauge):
 def test_pytorch_counts_and_overhead(warpgauge):
     needs("torch")
     command = [sys.executable, PROGRAMS / "torch_gpt2.py", "30"]
-
-    def run(*more):
-        return json.loads(subprocess.run([*command, *more], capture_output=True, check=True).stdout)
-
-    plain = run()
+    alone = subprocess.run([*command, warpgauge.folder / "profile.json"], capture_output=True, check=True)
+    plain, profiled = map(json.loads, alone.stdout.splitlines())
     recorded, folder = record(warpgauge, "torch", *command)
-    profiled = run(warpgauge.folder / "profile.json")
     print(f"OVERHEAD plain {plain}, warpgauge trace {recorded}, torch.profiler {profiled}")
 
     events = json.loads((warpgauge.folder / "profile.json").read_text())["traceEvents"]

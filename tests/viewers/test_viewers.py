@@ -8,7 +8,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from locations import BINARY
 from made_traces import WORKS, message, write_kineto
 
 CORPUS_TRACES = [
@@ -25,13 +24,8 @@ def total(request, warpgauge, tmp_path):
     """Writes host.xplane.pb and p.json, and gives the totals of their source."""
     outputs = ["--xspace", "host.xplane.pb", "--perfetto", "p.json"]
     if request.param == "recorded":
-        program = BINARY.parent / "tests/recorder/recorder_program"
-        if not program.exists():
-            pytest.skip("needs the stand-in driver")
-        actions = ["init", "push:a", "domain-push:b", "launch:k:50:9", "pop", "transfer", "domain-pop"]
-        return warpgauge.json("trace", *outputs, "--", program, *actions, env={"LD_LIBRARY_PATH": str(program.parent)})[
-            "total"
-        ]
+        command = request.getfixturevalue("program")("init push:a domain-push:b launch:k:50:9 pop transfer domain-pop")
+        return warpgauge.json("trace", *outputs, "--", *command)["total"]
     source = (
         write_kineto(tmp_path / "in", WORKS)
         if request.param == "made"

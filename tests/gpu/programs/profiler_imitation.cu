@@ -1,5 +1,6 @@
 // Does what the CUTLASS profiler does: one cuBLAS call to verify against, an idle spell, then a timed loop of another
-// GEMM. Usage: profiler_imitation SIZE LAUNCHES. It prints what it measures itself, as JSON.
+// GEMM. Usage: profiler_imitation SIZE LAUNCHES [cublas], the last to loop on cuBLAS instead, which draws more power.
+// It prints what it measures itself, as JSON.
 #include <cublas_v2.h>
 #include <cuda_bf16.h>
 #include <cuda_pipeline.h>
@@ -81,7 +82,7 @@ extern "C" __global__ void __launch_bounds__(128)
     *clock_mhz = 1e3F * (clock64() - start_cycles) / (timer_ns() - start_ns);
 }
 
-int main(int /*argc*/, char** argv) {
+int main(int argc, char** argv) {
   const int size = std::atoi(argv[1]);
   const int launches = std::atoi(argv[2]);
   const size_t count = size_t(size) * size;
@@ -98,13 +99,17 @@ int main(int /*argc*/, char** argv) {
   cublasCreate(&cublas);
   const float one = 1;
   const float zero = 0;
-  cublasGemmEx(cublas, CUBLAS_OP_T, CUBLAS_OP_N, size, size, size, &one, inputs + count, CUDA_R_16BF, size, inputs,
-               CUDA_R_16BF, size, &zero, output, CUDA_R_32F, size, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+  const auto library_gemm = [&] {
+    cublasGemmEx(cublas, CUBLAS_OP_T, CUBLAS_OP_N, size, size, size, &one, inputs + count, CUDA_R_16BF, size, inputs,
+                 CUDA_R_16BF, size, &zero, output, CUDA_R_32F, size, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+  };
+  library_gemm();
   float expected = 0;
   cudaMemcpy(&expected, output + count - 7, sizeof expected, cudaMemcpyDeviceToHost);
   usleep(500'000);
 
-  for (int i = 0; i < launches; ++i) {
+  for (int i = 0; i < launches && argc > 3; ++i) library_gemm();
+  for (int i = 0; i < launches && argc == 3; ++i) {
     own_tensorop_bf16_gemm_128x128_32x2<<<dim3(size / kTile, size / kTile), 128>>>(inputs, inputs + count, output, size,
                                                                                    clocks + i);
   }

@@ -1,9 +1,8 @@
 """Training steps of GPT-2 small in eager PyTorch. Prints the median time of a step as JSON.
 
-Usage: torch_gpt2.py STEPS [PROFILE.json], the second to run the timed steps under torch.profiler.
+Usage: torch_gpt2.py STEPS [PROFILE.json], the second to time as many again under torch.profiler.
 """
 
-import contextlib
 import json
 import statistics
 import sys
@@ -49,16 +48,21 @@ def main():
         torch.cuda.synchronize()
         return time.perf_counter() - start
 
-    for _ in range(5):
-        step()
-    profiler = torch.profiler.profile() if len(sys.argv) > 2 else None
-    with profiler or contextlib.nullcontext():
+    def time_steps():
         timed = torch.cuda.nvtx.range_start("timed")
         times = [step() for _ in range(int(sys.argv[1]))]
         torch.cuda.nvtx.range_end(timed)
-    if profiler:
+        print(
+            json.dumps({"median_s": statistics.median(times), "mean_s": statistics.mean(times), "least_s": min(times)})
+        )
+
+    for _ in range(5):
+        step()
+    time_steps()
+    if len(sys.argv) > 2:
+        with torch.profiler.profile() as profiler:
+            time_steps()
         profiler.export_chrome_trace(sys.argv[2])
-    print(json.dumps({"median_s": statistics.median(times), "mean_s": statistics.mean(times), "least_s": min(times)}))
 
 
 main()

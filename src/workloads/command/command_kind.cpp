@@ -1,0 +1,109 @@
+#include "workloads/command/command_kind.hpp"
+
+#include <fcntl.h>
+
+#include "base/format.hpp"
+#include "base/json_fields.hpp"
+#include "base/process.hpp"
+#include "device/nvml.hpp"
+#include "supervise/recorder.hpp"
+#include "trace/xspace_writer.hpp"
+#include "workloads/command/replay.hpp"
+#include "workloads/worker.hpp"
+
+namespace wg::workloads {
+namespace {
+
+struct Spec {
+  std::vector<std::string> command;
+  std::string folder;
+  std::string kernel;
+  std::string range;
+  std::optional<double> flops;
+  std::optional<double> bytes;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(command);
+    WG_FIELD(folder);
+    WG_FIELD(kernel);
+    WG_FIELD(range);
+    WG_FIELD(flops);
+    WG_FIELD(bytes);
+  }
+};
+
+std::vector<std::string> command_of(const SuiteValue& value) {
+  std::vector<std::string> words = value.as_words();
+  const bool is_shell_line = value.type() == SuiteValue::Type::kText && words[0].find(' ') != std::string::npos;
+  if (words.empty() || words[0].empty() || is_shell_line) {
+    throw value.error("a command is a list of its arguments, and goes through no shell",
+                      R"(Write it like ["python", "train.py"].)");
+  }
+  return words;
+}
+
+std::vector<Job> plan(const SuiteValue& entry, Job job) {
+  const SuiteValue& command = *entry.find("command");
+  Spec spec{command_of(command), std::filesystem::absolute(command.folder() / ".").lexically_normal()};
+  if (const auto* folder = entry.find("folder")) spec.folder = std::filesystem::absolute(folder->as_path());
+  if (const auto* kernel = entry.find("kernel")) spec.kernel = kernel->as_text();
+  if (const auto* range = entry.find("range")) spec.range = range->as_text();
+  if (const auto* flops = entry.find("flops")) spec.flops = flops->as_real();
+  if (const auto* bytes = entry.find("bytes")) spec.bytes = bytes->as_real();
+  if (entry.find("name") == nullptr)
+    job.name = !spec.range.empty()    ? spec.range
+               : !spec.kernel.empty() ? spec.kernel
+                                      : Path(spec.command[0]).filename().string();
+
+  Workload workload{.kind = job.kind, .parameters = {{"command", shell_quote(spec.command)}}};
+  if (!spec.kernel.empty()) workload.parameters["kernel"] = spec.kernel;
+  if (!spec.range.empty()) workload.parameters["range"] = spec.range;
+  job.cases = {{.name = job.name, .workload = workload, .spec = compact_json_text(to_json_value(spec))}};
+  job.only_on = DeviceKind::kGpu;
+  return {job};
+}
+
+Timeline record(const Spec& spec) {
+  const TemporaryFolder scratch;
+  supervise::Recorder recorder(scratch.path(), {.nvtx = !spec.range.empty()});
+  const Descriptor no_input = open_file("/dev/null", O_RDONLY);
+  Launch launch{.arguments = spec.command, .descriptors = {{0, no_input.get()}}, .folder = spec.folder};
+  if (Path(spec.command[0]).has_parent_path()) launch.arguments[0] = Path(spec.folder) / spec.command[0];
+  recorder.attach(launch);
+  const ExitStatus status = Child(launch).wait();
+  if (!status.ok())
+    throw Error(wg::format("{} {}", shell_quote(spec.command), status.describe()),
+                "Its output is in command.log, under --out.");
+  return recorder.finish(spec.range);
+}
+
+void run(Worker& worker) {
+  const Case& item = worker.job().cases.front();
+  const auto spec = read_json_value<Spec>(parse_json(item.spec, item.name), item.name);
+  worker.begin("running", &item);
+  const Timeline timeline = record(spec);
+  Benchmark row = worker.blank_row(item);
+  command::time_recording(timeline, {spec.kernel, spec.range}, worker.settings().limits, row);
+  if (spec.flops || spec.bytes)
+    row.cost = Cost{.flops = spec.flops.value_or(0), .bytes_accessed = spec.bytes.value_or(0), .model = "declared"};
+  for (const GpuFacts& gpu : device::nvml_gpus()) {
+    if (row.time->devices.size() == 1 && row.time->devices[0].index == gpu.index) row.gpu_uuid = gpu.uuid;
+  }
+  if (worker.settings().mode || worker.settings().cache)
+    row.notes.emplace_back("a command paces itself, so mode and cache do not apply");
+  if (worker.saves_files()) trace::write_xspace(timeline, worker.artifact(row, "xspace", "xspace.pb"));
+  worker.report(row);
+}
+
+}  // namespace
+
+Kind command_kind() {
+  return {.name = "command",
+          .marker = "command",
+          .keys = {"command", "folder", "kernel", "range", "flops", "bytes"},
+          .log_name = "command.log",
+          .plan = plan,
+          .run = run};
+}
+
+}  // namespace wg::workloads
