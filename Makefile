@@ -4,7 +4,8 @@ PYTHON := $(VENV)/bin/python
 # Without root the toolchain and libraries come from conda-forge, into build/conda.
 export PATH := $(CURDIR)/build/conda/bin:$(PATH)
 
-.PHONY: all demo test test-gpu test-viewers bench lint format clean configure test-programs
+.PHONY: all demo test bench lint format clean configure test-programs
+.PHONY: test-gpu test-viewers test-browser test-actions test-slurm
 
 all: configure
 	@cmake --build --preset release
@@ -33,6 +34,21 @@ test-gpu: all
 test-viewers: test-programs
 	@tools/setup.sh python run test viewers
 	$(PYTHON) -m pytest tests/viewers
+
+test-browser: all
+	@tools/setup.sh python run test browser
+	@tools/setup.sh debian chromium-headless-shell fonts-dejavu-core
+	$(PYTHON) -m pytest tests/browser
+
+test-actions: all
+	@tools/setup.sh python run test actions
+	@tools/setup.sh program actionlint shellcheck
+	$(PYTHON) -m pytest tests/actions
+
+test-slurm: all
+	@tools/setup.sh python run test
+	@tools/setup.sh debian slurm-wlm iproute2
+	tests/slurm/with_cluster.sh $(PYTHON) -m pytest tests/slurm
 
 bench: all
 	@tools/setup.sh python run test bench

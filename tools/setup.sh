@@ -3,6 +3,8 @@
 #   setup.sh native          compiler, CMake, ninja and libraries: Debian's packages, or conda-forge's without root
 #   setup.sh python SET...   tools/requirements-SET.txt, into build/venv
 #   setup.sh nsys            Nsight Systems for the benchmarks, into build/nsight
+#   setup.sh debian NAME...  Debian's packages
+#   setup.sh program NAME... programs from conda-forge, into build/tools
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -75,9 +77,28 @@ setup_nsys() {
   "$conda" create -y -q -p "$PWD/build/nsight" --override-channels -c conda-forge nsight-compute >&2
 }
 
+setup_debian() {
+  [ "$(dpkg-query -W -f '${Status}\n' "$@" 2>/dev/null | grep -c 'ok installed$')" = $# ] && return
+  apt_install "$@" && return
+  echo "This needs more packages. Install them with: sudo apt-get install $*" >&2
+  exit 2
+}
+
+setup_program() {
+  local name missing=() conda
+  for name in "$@"; do PATH="$PWD/build/tools/bin:$PATH" command -v "$name" >/dev/null || missing+=("$name"); done
+  [ ${#missing[@]} = 0 ] && return
+  conda=$(command -v micromamba || command -v mamba || command -v conda) &&
+    "$conda" create -y -q -p "$PWD/build/tools" --override-channels -c conda-forge "${missing[@]}" >&2 && return
+  echo "This needs ${missing[*]} on the PATH, or micromamba or conda to install it." >&2
+  exit 2
+}
+
 case "${1:-}" in
   nsys) setup_nsys ;;
   native) setup_native ;;
   python) setup_python "${@:2}" ;;
-  *) echo "usage: tools/setup.sh native | nsys | python SET..." >&2; exit 2 ;;
+  debian) setup_debian "${@:2}" ;;
+  program) setup_program "${@:2}" ;;
+  *) echo "usage: tools/setup.sh native | nsys | python SET... | debian NAME... | program NAME..." >&2; exit 2 ;;
 esac
