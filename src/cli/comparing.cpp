@@ -62,7 +62,7 @@ std::vector<Option> comparison_options(const std::vector<Option>& more) {
                               {.name = "false-alarms",
                                .value_name = "PERCENT",
                                .help = "How often an unchanged suite may show any change",
-                               .default_value = "1%"},
+                               .default_value = "0.5%"},
                               {.name = "noise",
                                .value_name = "PERCENT",
                                .help = "The standard deviation between runs, if you know it: for traces, or two cards"},

@@ -10,8 +10,6 @@
 namespace wg::cli {
 namespace {
 
-constexpr size_t kTopKernels = 8;
-
 int run_report(const Arguments& arguments) {
   const bool only_others = !arguments.has("html") &&
                            (arguments.has("markdown") || arguments.has("csv") || arguments.has("google-benchmark"));
@@ -19,8 +17,8 @@ int run_report(const Arguments& arguments) {
   const Results& results = compared.current;
   const std::optional<Comparison>& comparison = compared.comparison;
   if (const auto path = arguments.text("markdown")) {
-    write_output(
-        *path, comparison ? report::comparison_markdown(*comparison, kTopKernels) : report::results_markdown(results));
+    write_output(*path, comparison ? report::comparison_markdown(*comparison, report::kTopKernels)
+                                   : report::results_markdown(results));
   }
   if (const auto path = arguments.text("csv")) write_output(*path, report::results_csv(results));
   if (const auto path = arguments.text("google-benchmark")) {

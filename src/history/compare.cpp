@@ -136,16 +136,18 @@ std::optional<Background> background_of(const Pair& pair, const Rules& rules, Ch
 
 Outcome judge(const Background& background, const Rules& rules, double tail, Change& change) {
   const double estimate = std::log(*change.ratio) - background.card_offset;
+  const double centre = estimate + background.noise.shift;
   const double reach = std::min(background.noise.reach(tail), kLongestReach);
   const double doubt = std::min(background.noise.reach(kMissRate), kLongestReach);
   const double threshold = std::log1p(rules.threshold);
   if (background.card_offset != 0) change.ratio = std::exp(estimate);
-  change.ratio_low = std::exp(estimate - reach);
-  change.ratio_high = std::exp(estimate + reach);
+  change.ratio_low = std::exp(std::min(centre - reach, estimate));
+  change.ratio_high = std::exp(std::max(centre + reach, estimate));
   change.detectable = std::expm1(std::max(reach, threshold) + doubt);
   change.noise_basis = background.noise.basis;
-  if (std::abs(estimate) > std::max(reach, threshold)) return estimate > 0 ? Outcome::kSlower : Outcome::kFaster;
-  if (std::abs(estimate) <= threshold && std::abs(estimate) + doubt <= 2 * threshold) return Outcome::kSame;
+  if (centre > reach && estimate > threshold) return Outcome::kSlower;
+  if (centre < -reach && estimate < -threshold) return Outcome::kFaster;
+  if (std::abs(estimate) <= threshold && std::abs(centre) + doubt <= 2 * threshold) return Outcome::kSame;
   change.flags.push_back({"too_noisy", "the noise hides whether it changed: use more --processes, or a history"});
   return Outcome::kInconclusive;
 }

@@ -15,8 +15,9 @@ namespace wg::history {
 struct Rules {
   // A smaller change is not reported, however certain. "Same" rules out one of twice this size.
   double threshold = 0.005;
-  // The chance that any interval of a suite misses its true ratio, half of it in each direction.
-  double false_alarm_rate = 0.01;
+  // The chance that any interval of a suite misses its true ratio, half of it in each direction. This leaves room
+  // for noise that is not quite as modelled before one comparison in a hundred raises a false alarm.
+  double false_alarm_rate = 0.005;
   // The standard deviation of a run's figure, if the user knows it.
   std::optional<double> noise;
 };

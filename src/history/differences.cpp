@@ -127,6 +127,12 @@ std::vector<Difference> figure_differences(const Benchmark& before, const Benchm
     list.add_numbers<double>("transcendentals", before.cost->transcendentals, after.cost->transcendentals, plain);
     list.add_numbers<double>("bytes accessed", before.cost->bytes_accessed, after.cost->bytes_accessed, format_bytes);
   }
+  if (before.optimized_cost && after.optimized_cost) {
+    list.add_numbers<double>("flops once optimized", before.optimized_cost->flops, after.optimized_cost->flops, plain);
+    list.add_numbers<double>("bytes once optimized", before.optimized_cost->bytes_accessed,
+                             after.optimized_cost->bytes_accessed, format_bytes);
+  }
+  list.add_if_known("algorithm", before.algorithm.value_or(""), after.algorithm.value_or(""));
   if (!before.time || !after.time) return list.take();
   if (moved(before.time->clock_mhz, after.time->clock_mhz)) {
     list.add_numbers("clock", before.time->clock_mhz, after.time->clock_mhz,

@@ -12,7 +12,7 @@ namespace wg::history {
 std::vector<Difference> machine_differences(const Machine& before, const Machine& after);
 // Its content and parameters, but not its file's path.
 std::vector<Difference> workload_differences(const Workload& before, const Workload& after);
-// The cost, the clock and the cycles.
+// The cost, the library's algorithm, the clock and the cycles.
 std::vector<Difference> figure_differences(const Benchmark& before, const Benchmark& after);
 // Nothing unless both sides list kernels.
 std::vector<KernelChange> kernel_changes(const Benchmark& before, const Benchmark& after);

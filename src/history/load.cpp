@@ -1,6 +1,5 @@
 #include "history/load.hpp"
 
-#include <cmath>
 #include <unordered_set>
 
 #include "base/error.hpp"
@@ -54,7 +53,7 @@ void check_time(const Benchmark& benchmark, std::string_view name) {
   const Time& time = *benchmark.time;
   if (time.ci_low_ns > time.ci_high_ns) refuse("has an interval that ends before it starts");
   for (const double median : time.process_medians_ns) {
-    if (!std::isfinite(median)) refuse("has a process median that is not a number");
+    if (!(median > 0)) refuse("has a process without a positive median");
   }
 }
 

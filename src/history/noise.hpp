@@ -38,6 +38,9 @@ struct PastNoise {
 struct Noise {
   std::string basis;
   std::vector<Spread> parts;
+  // From the ratio of the medians to that of the processes' means, which is the one that the parts describe. Where
+  // processes fall into two groups their median jumps between them, further than any spread would allow for.
+  double shift = 0;
 
   // The distance that the noise exceeds, in one direction, with probability `tail`.
   double reach(double tail) const;

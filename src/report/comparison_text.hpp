@@ -7,6 +7,8 @@
 
 namespace wg::report {
 
+constexpr size_t kTopKernels = 8;
+
 // The table, then what changed in each benchmark that needs a look, with up to `top_kernels` kernels for each.
 std::string comparison_terminal(const Comparison& comparison, size_t top_kernels, const Terminal& terminal);
 // For a pull request or a job summary: the findings first, and short enough for a comment.

@@ -25,8 +25,8 @@ void add_time(const Benchmark& benchmark, Json& run) {
   run["ci_low_ns"] = time.ci_low_ns;
   run["ci_high_ns"] = time.ci_high_ns;
   if (benchmark.cost) {
-    run["flops_per_second"] = benchmark.cost->flops / time.median_ns * 1e9;
-    run["bytes_per_second"] = benchmark.cost->bytes_accessed / time.median_ns * 1e9;
+    run["flops_per_second"] = benchmark.flops_per_s();
+    run["bytes_per_second"] = benchmark.bytes_per_s();
   }
   if (benchmark.trust) run["label"] = name_of(benchmark.trust->verdict);
 }

@@ -13,10 +13,7 @@ namespace {
 
 constexpr size_t kMarkdownBytes = 60'000;
 
-std::string rate(const Benchmark& benchmark, double Cost::* amount, std::string_view unit) {
-  if (!benchmark.cost || !((*benchmark.cost).*amount > 0)) return {};
-  return format_si((*benchmark.cost).*amount / benchmark.time->median_ns * 1e9, unit);
-}
+std::string rate(double per_second, std::string_view unit) { return per_second > 0 ? format_si(per_second, unit) : ""; }
 
 std::string cause_list(const Benchmark& benchmark, std::string_view separator) {
   if (!benchmark.trust) return {};
@@ -47,8 +44,8 @@ std::vector<Cell> summary_row(const Benchmark& benchmark) {
           format_duration(time.median_ns),
           time.ci_high_ns > 0 ? "±" + format_percent(half_width) : "",
           trust_word(benchmark),
-          rate(benchmark, &Cost::flops, "FLOP/s"),
-          rate(benchmark, &Cost::bytes_accessed, "B/s"),
+          rate(benchmark.flops_per_s(), "FLOP/s"),
+          rate(benchmark.bytes_per_s(), "B/s"),
           cause_list(benchmark, ", ")};
 }
 
@@ -119,22 +116,34 @@ std::string exact(std::optional<double> value) {
 std::string results_csv(const Results& results) {
   Table table;
   for (const char* title :
-       {"name", "status", "device", "mode", "cache", "median_ns", "ci_low_ns", "ci_high_ns", "interval_basis", "trust",
-        "causes", "flops", "bytes_accessed", "roof_share", "clock_mhz", "gpu_uuid", "commit", "started_at", "error"}) {
+       {"name",        "status",         "device",    "mode",     "cache",  "median_ns",      "ci_low_ns",
+        "ci_high_ns",  "interval_basis", "trust",     "causes",   "flops",  "bytes_accessed", "flops_per_s",
+        "bytes_per_s", "roof_share",     "clock_mhz", "gpu_uuid", "commit", "started_at",     "error"}) {
     table.columns.push_back({title});
   }
   for (const Benchmark& benchmark : results.benchmarks) {
     const auto& experiment = benchmark.experiment;
-    table.rows.push_back(
-        {benchmark.name, std::string(name_of(benchmark.status)), std::string(name_of(benchmark.device)),
-         std::string(experiment ? name_of(experiment->mode) : ""),
-         std::string(experiment ? name_of(experiment->cache) : ""), exact_member(benchmark.time, &Time::median_ns),
-         exact_member(benchmark.time, &Time::ci_low_ns), exact_member(benchmark.time, &Time::ci_high_ns),
-         benchmark.time ? benchmark.time->interval_basis : "", trust_word(benchmark), cause_list(benchmark, " "),
-         exact_member(benchmark.cost, &Cost::flops), exact_member(benchmark.cost, &Cost::bytes_accessed),
-         exact_member(benchmark.roof, &Roof::share), benchmark.time ? exact(benchmark.time->clock_mhz) : "",
-         benchmark.gpu_uuid.value_or(""), results.machine.git_commit.value_or(""), results.started_at,
-         benchmark.error.value_or("")});
+    table.rows.push_back({benchmark.name,
+                          std::string(name_of(benchmark.status)),
+                          std::string(name_of(benchmark.device)),
+                          std::string(experiment ? name_of(experiment->mode) : ""),
+                          std::string(experiment ? name_of(experiment->cache) : ""),
+                          exact_member(benchmark.time, &Time::median_ns),
+                          exact_member(benchmark.time, &Time::ci_low_ns),
+                          exact_member(benchmark.time, &Time::ci_high_ns),
+                          benchmark.time ? benchmark.time->interval_basis : "",
+                          trust_word(benchmark),
+                          cause_list(benchmark, " "),
+                          exact_member(benchmark.cost, &Cost::flops),
+                          exact_member(benchmark.cost, &Cost::bytes_accessed),
+                          benchmark.cost && benchmark.time ? exact(benchmark.flops_per_s()) : "",
+                          benchmark.cost && benchmark.time ? exact(benchmark.bytes_per_s()) : "",
+                          exact_member(benchmark.roof, &Roof::share),
+                          benchmark.time ? exact(benchmark.time->clock_mhz) : "",
+                          benchmark.gpu_uuid.value_or(""),
+                          results.machine.git_commit.value_or(""),
+                          results.started_at,
+                          benchmark.error.value_or("")});
   }
   return to_csv(table);
 }

@@ -52,7 +52,7 @@ def test_interval_widens_with_the_suite(compare, count):
     rows = [row(f"b{index}", 1000, 0.003) for index in range(count)]
     change = compare(rows, rows, status=0)["rows"]["b0"]
     deviation = 0.003 / stats.norm.ppf(0.975)
-    reach = stats.norm.isf(0.01 / 2 / count) * deviation
+    reach = stats.norm.isf(0.005 / 2 / count) * deviation
     assert (change["ratio_low"], change["ratio_high"]) == pytest.approx((math.exp(-reach), math.exp(reach)))
     assert change["detectable"] == pytest.approx(
         math.expm1(max(reach, math.log(1.005)) + stats.norm.ppf(0.95) * deviation)
@@ -75,6 +75,14 @@ def test_spread_between_processes_counts_not_that_of_samples(compare):
     for side in old, new:
         side["time"]["samples_ns"] = [side["time"]["median_ns"]] * 500
     assert kinds(compare([old], [new], status=3)["rows"]["a"]) == ["too_noisy"]
+
+
+def test_one_stray_process_does_not_hide_a_slowdown(compare):
+    steady = [998, 999, 999, 1000, 1000, 1000, 1001, 1001, 1002]
+    old = row_of_processes("a", [*steady, 1100])
+    compare([old], [row_of_processes("a", [ns + 10 for ns in [*steady, 1000]])], status=1)
+    two_modes = row_of_processes("a", [1000] * 4 + [1010] * 6)
+    compare([row_of_processes("a", [1000] * 6 + [1010] * 4)], [two_modes], status=3)
 
 
 def test_one_timer_step_is_no_regression(compare):
@@ -214,3 +222,40 @@ def test_markdown_and_csv(warpgauge, tmp_path):
     with open(tmp_path / "out.csv", newline="") as file:
         last = list(csv.DictReader(file))[-1]
     assert (last["name"], last["verdict"], float(last["ratio"])) == (HOSTILE_NAME, "slower", 1.1)
+
+
+def test_real_trace_against_itself(warpgauge, corpus):
+    trace = corpus / "gpt2/gpt2_train.xplane.pb.gz"
+    (change,) = warpgauge.json("compare", trace, trace, "--noise", "0.1%")["benchmarks"]
+    assert (change["verdict"], change["ratio"], change["kernels"]) == ("same", 1, [])
+
+
+def test_two_traces(warpgauge, tmp_path):
+    def write_trace(name, durations_us):
+        arguments = {"device": 0, "stream": 7}
+        events = [
+            {
+                "ph": "X",
+                "cat": "kernel",
+                "name": kernel,
+                "pid": 0,
+                "tid": 7,
+                "ts": 1000 * at,
+                "dur": us,
+                "args": arguments,
+            }
+            for at, (kernel, us) in enumerate(durations_us)
+        ]
+        (tmp_path / name).write_text(json.dumps({"traceEvents": events}))
+
+    write_trace("old", [("gemm", 100), ("gemm", 100), ("softmax", 20)])
+    write_trace("new", [("gemm", 130), ("gemm", 130), ("fused", 15)])
+    (change,) = validate("compare", warpgauge.json("compare", "old", "new", status=3))["benchmarks"]
+    assert (change["old_ns"], change["new_ns"], kinds(change)) == (220e3, 275e3, ["no_interval"])
+    assert [(k["name"], k["new_ns"] - k["old_ns"]) for k in change["kernels"]] == [
+        ("gemm", 60e3),
+        ("softmax", -20e3),
+        ("fused", 15e3),
+    ]
+    warpgauge("compare", "old", "new", "--noise", "1%", status=1)
+    assert "another trace" in warpgauge("compare", "old", write_run(tmp_path / "r", []), status=2).stderr

@@ -3,7 +3,9 @@
 const isMeasured = benchmark => benchmark.status === 'ok' && benchmark.time?.median_ns > 0;
 const timeOf = benchmark => isMeasured(benchmark) ? benchmark.time : undefined;
 const verdictOf = benchmark => benchmark.status === 'ok' ? benchmark.trust?.verdict : benchmark.status;
-const perSecond = (benchmark, amount) => benchmark.cost?.[amount] / timeOf(benchmark)?.median_ns * 1e9;
+// Fusion removes most of a module's bytes, so they are counted after XLA's passes where that is known.
+const workOf = b => ({flops: b.cost?.flops, bytes_accessed: (b.optimized_cost ?? b.cost)?.bytes_accessed});
+const perSecond = (benchmark, amount) => workOf(benchmark)[amount] / timeOf(benchmark)?.median_ns * 1e9;
 const intervalEnds = time => time?.ci_high_ns > 0 ? [time.ci_low_ns, time.ci_high_ns] : [];
 const plusOrMinus = fraction => Number.isFinite(fraction) ? `±${percent(fraction)}` : '';
 
@@ -80,7 +82,7 @@ function distributionCard({time}) {
 }
 
 function rooflineCard(benchmark, all) {
-  const place = other => [other.cost?.flops / other.cost?.bytes_accessed, perSecond(other, 'flops')];
+  const place = other => [workOf(other).flops / workOf(other).bytes_accessed, perSecond(other, 'flops')];
   const fits = other => place(other).every(value => value > 0 && value < Infinity);
   if (!fits(benchmark)) return null;
   const {peak_flops_per_s: peak, peak_bytes_per_s: bandwidth} = benchmark.roof ?? {};
@@ -141,6 +143,7 @@ function detailsCard(benchmark) {
       'Details', facts([
         ['Workload', [workload.kind, workload.file].filter(Boolean).join(' ')],
         ...Object.entries(workload.parameters),
+        ['Algorithm', benchmark.algorithm],
         ['Tags', benchmark.tags.join(', ')],
         ['Device', [benchmark.device, benchmark.gpu_uuid].filter(Boolean).join(' ')],
         ['Experiment', experiment && `${experiment.mode}, ${experiment.cache} cache, timed by ${experiment.timer}`],
@@ -151,7 +154,9 @@ function detailsCard(benchmark) {
         ['Device idle', percent(time?.idle_share)],
         ['Compile time', duration(benchmark.compile_ns)],
         ['First run', duration(benchmark.first_run_ns)],
-        ['Work', cost && [si(cost.flops, 'FLOP'), si(cost.bytes_accessed, 'B')].filter(Boolean).join(', ')],
+        [
+          'Work', cost && [si(cost.flops, 'FLOP'), si(workOf(benchmark).bytes_accessed, 'B')].filter(Boolean).join(', ')
+        ],
         ['Left unpriced', cost?.unpriced && plural(cost.unpriced, 'instruction')],
         ['Power', power && `${si(power.mean_w, 'W')}, ${power.energy_per_launch_j.toPrecision(3)} J a launch`],
         ['Outputs', outputs && `${count(outputs.elements)} elements, ${outputs.nan} NaN, ${outputs.infinite} infinite`],

@@ -15,6 +15,8 @@ struct Conditions {
   double noise = 0.002;
   // Of each benchmark, from one run to the next.
   double drift = 0;
+  // The share of processes that take 10% longer, as when an autotuner chooses another kernel.
+  double slow_share = 0;
 };
 
 Results simulate(Random& random, const Conditions& conditions, double first_row_factor) {
@@ -23,7 +25,8 @@ Results simulate(Random& random, const Conditions& conditions, double first_row_
     const double level = 1000 * (i == 0 ? first_row_factor : 1) * std::exp(conditions.drift * random.normal());
     Time time;
     for (int p = 0; p < conditions.processes; ++p) {
-      time.process_medians_ns.push_back(level * std::exp(conditions.noise * random.normal()));
+      const double mode = random.uniform() < conditions.slow_share ? 1.1 : 1;
+      time.process_medians_ns.push_back(level * mode * std::exp(conditions.noise * random.normal()));
     }
     time.median_ns = median(time.process_medians_ns);
     results.benchmarks.push_back({.name = std::to_string(i), .device = DeviceKind::kGpu, .time = time});
@@ -47,6 +50,12 @@ TEST(Compare, FalseAlarmsAreRareAtAnyNoiseAndProcessCount) {
     EXPECT_LE(alarm_rate(conditions, conditions, 1), 0.01) << conditions.processes;
   }
   EXPECT_LE(alarm_rate({10, 0.005}, {2, 0.03}, 1), 0.01);
+}
+
+TEST(Compare, TwoModesRaiseFewAlarms) {
+  for (const double share : {0.05, 0.3, 0.5}) {
+    EXPECT_LE(alarm_rate({.slow_share = share}, {.slow_share = share}, 1), 0.01) << share;
+  }
 }
 
 TEST(Compare, TenProcessesCatchOnePercent) { EXPECT_GE(alarm_rate({.drift = 0.001}, {.drift = 0.001}, 1.01), 0.95); }
