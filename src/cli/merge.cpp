@@ -6,10 +6,10 @@
 #include "base/terminal.hpp"
 #include "cli/command.hpp"
 #include "history/load.hpp"
-#include "history/merge.hpp"
 #include "model/result_json.hpp"
 #include "report/results_export.hpp"
 #include "report/results_html.hpp"
+#include "workloads/output_folder.hpp"
 
 namespace wg::cli {
 namespace {
@@ -25,14 +25,6 @@ std::vector<Path> results_under(const Path& path) {
     if (!files.empty()) return files;
   }
   return {path / kResultsFileName};
-}
-
-int run_merge(const Arguments& arguments) {
-  std::vector<Path> files;
-  for (const std::string& operand : arguments.operands) {
-    for (Path& file : results_under(operand)) files.push_back(std::move(file));
-  }
-  return merge_and_report(files, arguments.text("out"), arguments.enabled("json"));
 }
 
 // A shard that never wrote a file is a gap that the others' plan can name. Without a plan it is an error.
@@ -53,32 +45,46 @@ std::vector<history::Part> load_parts(const std::vector<Path>& files) {
   return parts;
 }
 
+int run_merge(const Arguments& arguments) {
+  std::vector<Path> files;
+  for (const std::string& operand : arguments.operands) {
+    for (Path& file : results_under(operand)) files.push_back(std::move(file));
+  }
+  const std::optional<Path> out = arguments.text("out");
+  const history::Merged merged = merge_files(files, out);
+  if (out) write_file(*out / workloads::kReportFileName, report::results_html(merged.results));
+  print(arguments.enabled("json")
+            ? results_text(merged.results)
+            : report::to_terminal(report::summary_table(merged.results), Terminal::standard_output()));
+  print_gaps(merged);
+  return std::ranges::any_of(merged.results.benchmarks, &Benchmark::failed) ? kExitFinding : kExitOk;
+}
+
 }  // namespace
 
-int merge_and_report(const std::vector<Path>& files, const std::optional<Path>& out, bool json) {
+history::Merged merge_files(const std::vector<Path>& files, const std::optional<Path>& out) {
   std::vector<history::Part> parts = load_parts(files);
   // This refuses parts that do not belong together before any file is copied.
   history::Merged merged = history::merge(parts);
-  if (out) {
-    std::vector<std::string> warnings;
-    for (history::Part& part : parts) {
-      std::error_code absent;
-      if (std::filesystem::equivalent(part.file, *out / kResultsFileName, absent)) {
-        throw Error(wg::format("--out would overwrite {}", part.file.string()), "Give another folder.");
-      }
-      history::move_artifacts(part, *out, warnings);
+  if (!out) return merged;
+  std::vector<std::string> left_out;
+  for (history::Part& part : parts) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(part.file, *out / kResultsFileName, absent)) {
+      throw Error(wg::format("--out would overwrite {}", part.file.string()), "Give another folder.");
     }
-    for (const std::string& warning : warnings) print_warning(warning);
-    merged = history::merge(parts);
-    write_file(*out / kResultsFileName, results_text(merged.results));
-    write_file(*out / "report.html", report::results_html(merged.results));
+    history::move_artifacts(part, *out, left_out);
   }
-  print(json ? results_text(merged.results)
-             : report::to_terminal(report::summary_table(merged.results), Terminal::standard_output()));
+  merged = history::merge(parts);
+  merged.warnings.insert(merged.warnings.end(), left_out.begin(), left_out.end());
+  write_file(*out / kResultsFileName, results_text(merged.results));
+  return merged;
+}
+
+void print_gaps(const history::Merged& merged) {
   for (const std::string& warning : merged.warnings) print_warning(warning);
   for (const std::string& gap : merged.gaps) print_error(gap);
   if (!merged.gaps.empty()) print_note("Repeat the 'warpgauge run' command with --resume to measure only those.");
-  return std::ranges::any_of(merged.results.benchmarks, &Benchmark::failed) ? kExitFinding : kExitOk;
 }
 
 Command merge_command() {

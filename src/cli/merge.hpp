@@ -3,12 +3,14 @@
 #include <optional>
 #include <vector>
 
-#include "base/files.hpp"
+#include "history/merge.hpp"
 
 namespace wg::cli {
 
-// Merges these results files, prints the table or the JSON and what is missing, and writes results.json and report.html
-// into `out`. Returns the exit status.
-int merge_and_report(const std::vector<Path>& files, const std::optional<Path>& out, bool json);
+// With `out`, also gathers the artifacts there and writes results.json.
+history::Merged merge_files(const std::vector<Path>& files, const std::optional<Path>& out);
+
+// What is missing and how to get it, on standard error.
+void print_gaps(const history::Merged& merged);
 
 }  // namespace wg::cli

@@ -1,5 +1,7 @@
 #include "base/error.hpp"
+#include "cli/against.hpp"
 #include "cli/measuring.hpp"
+#include "cli/spreading.hpp"
 #include "workloads/hlo/hlo_kind.hpp"
 #include "workloads/suite.hpp"
 
@@ -23,11 +25,17 @@ int run(const Arguments& arguments) {
   const workloads::Settings settings = read_settings(arguments);
   const TemporaryFolder scratch;
   std::vector<workloads::Job> jobs = finalize_jobs(workloads::load_jobs(arguments.operands, scratch.path()), settings);
+  workloads::RunOptions options{.target = {arguments.choice<DeviceKind>("device"), arguments.text("plugin")},
+                                .out = arguments.text("out")};
+  if (arguments.has("against") && !arguments.enabled("list"))
+    return run_against({std::move(jobs), options}, settings, arguments);
+  if (arguments.has("threshold") && !arguments.has("against")) {
+    throw Error("--threshold is for --against", "Give it to 'warpgauge compare' instead.");
+  }
   filter_jobs(jobs, arguments.all("filter"));
+  keep_own_shard(jobs, options, arguments);
   if (arguments.enabled("list")) return list_jobs(jobs, arguments);
-  const workloads::RunOptions options{.target = {arguments.choice<DeviceKind>("device"), arguments.text("plugin")},
-                                      .out = arguments.text("out")};
-  return present(run_jobs(std::move(jobs), options), arguments);
+  return run_where_asked(std::move(jobs), options, arguments);
 }
 
 }  // namespace
@@ -55,9 +63,13 @@ Command run_command() {
 Examples:
   warpgauge run module.hlo
   warpgauge run examples/suite.toml --filter attention --processes 5 --out results
+  warpgauge run new.hlo --against old.hlo
 )",
       .run = run};
   command.options.push_back({"launches", "", "List every kernel launched, with its role and library"});
+  for (const auto& more : {against_options(), spreading_options()}) {
+    command.options.insert(command.options.end(), more.begin(), more.end());
+  }
   return command;
 }
 

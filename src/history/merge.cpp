@@ -62,6 +62,7 @@ std::string name_list(std::vector<std::string> names) {
 void follow_plan(const std::vector<Part>& parts, Merged& merged) {
   const Shard& shard = *parts.front().results.shard;
   std::vector<Benchmark>& rows = merged.results.benchmarks;
+  std::erase_if(rows, [](const Benchmark& row) { return row.error == kInterruptedReason; });
   std::set<std::string> present;
   for (const Benchmark& row : rows) present.insert(row.name);
   const DeviceKind device = rows.empty() ? DeviceKind::kCpu : rows.front().device;
@@ -94,13 +95,17 @@ bool is_inside(const Path& relative) { return !relative.empty() && *relative.beg
 }  // namespace
 
 Merged merge(const std::vector<Part>& parts) {
-  Merged merged{.results = {.machine = parts.front().results.machine}};
-  const bool several_hosts = std::ranges::any_of(
-      parts, [&](const Part& part) { return part.results.machine.host != merged.results.machine.host; });
+  // A shard that never started knows nothing of its machine.
+  const auto has_rows = [](const Part& part) { return !part.results.benchmarks.empty(); };
+  const Part& first = std::ranges::any_of(parts, has_rows) ? *std::ranges::find_if(parts, has_rows) : parts.front();
+  Merged merged{.results = {.machine = first.results.machine}};
+  const bool several_hosts = std::ranges::any_of(parts, [&](const Part& part) {
+    return has_rows(part) && part.results.machine.host != first.results.machine.host;
+  });
   std::map<std::string, const Part*> source;
   for (const Part& part : parts) {
     for (const Part* earlier = parts.data(); earlier != &part; ++earlier) check_same_suite(*earlier, part);
-    add_machine(part, parts.front(), merged);
+    add_machine(part, first, merged);
     const Machine& machine = part.results.machine;
     for (Benchmark row : part.results.benchmarks) {
       if (const auto [known, is_new] = source.emplace(row.name, &part); !is_new) {

@@ -14,6 +14,9 @@ namespace wg {
 enum class Status { kOk, kFailed, kTimeout, kSkipped };
 constexpr auto enum_names(Status) { return std::to_array<std::string_view>({"ok", "failed", "timeout", "skipped"}); }
 
+// The error of a row that is skipped because its run did not get that far.
+constexpr std::string_view kInterruptedReason = "the run was interrupted";
+
 enum class DeviceKind { kGpu, kCpu };
 constexpr auto enum_names(DeviceKind) { return std::to_array<std::string_view>({"gpu", "cpu"}); }
 
@@ -124,10 +127,12 @@ struct Benchmark {
   std::optional<std::string> error;
   DeviceKind device = DeviceKind::kCpu;
   std::optional<std::string> gpu_uuid;
-  // Only in results merged from several hosts.
+  // Only where the rows come from several hosts.
   std::optional<std::string> host;
   std::vector<std::string> tags;
   Workload workload;
+  // A hash of the suite entry, settings and file behind it, by which --resume knows that the row still holds.
+  std::optional<std::string> recipe;
   std::optional<Experiment> experiment;
   std::optional<Time> time;
   std::optional<Trust> trust;
@@ -171,6 +176,7 @@ struct Benchmark {
     WG_FIELD(host);
     WG_FIELD(tags);
     WG_FIELD(workload);
+    WG_FIELD(recipe);
     WG_FIELD(experiment);
     WG_FIELD(time);
     WG_FIELD(trust);
