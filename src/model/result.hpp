@@ -8,6 +8,7 @@
 #include "model/kernel.hpp"
 #include "model/machine.hpp"
 #include "model/measurement.hpp"
+#include "model/spill.hpp"
 
 namespace wg {
 
@@ -153,6 +154,8 @@ struct Benchmark {
   // Longest first.
   std::vector<KernelSummary> kernels;
   std::vector<KernelLaunches> launches;
+  // What ptxas warned of while XLA compiled it, joined with `kernels`.
+  std::optional<std::vector<Spill>> spills;
   // Things to know that do not bear on the time.
   std::vector<std::string> notes;
   // Paths from the folder that holds results.json.
@@ -193,6 +196,7 @@ struct Benchmark {
     WG_FIELD(algorithm);
     WG_FIELD(kernels);
     WG_FIELD(launches);
+    WG_FIELD(spills);
     WG_FIELD(notes);
     WG_FIELD(artifacts);
   }

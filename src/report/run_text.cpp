@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/kernel_name.hpp"
+#include "report/spill_view.hpp"
 #include "report/table.hpp"
 
 namespace wg::report {
@@ -184,6 +185,7 @@ std::string remarks(const Benchmark& row, const Terminal& terminal) {
     text += remark(wg::format("note: the rates leave out {}.", plural(row.cost->unpriced, "unpriced instruction")),
                    Style::kPlain, terminal);
   }
+  if (row.spills) text += benchmark_spills_text(*row.spills, terminal);
   for (const std::string& note : row.notes) text += remark("note: " + note + ".", Style::kPlain, terminal);
   return text;
 }

@@ -181,6 +181,19 @@ std::string spills_text(const std::vector<Spill>& spills, const Terminal& termin
   return text;
 }
 
+std::string benchmark_spills_text(const std::vector<Spill>& spills, const Terminal& terminal) {
+  constexpr size_t kMostRows = 10;
+  if (spills.empty()) return {};
+  std::vector<Spill> running = spills;
+  std::erase_if(running, [](const Spill& spill) { return !ran(spill); });
+  std::string text = paragraph("register spills: " + spill_headline(spills), terminal);
+  text += to_terminal(spill_table(running, kMostRows), terminal, "    ");
+  if (running.size() > kMostRows) text += wg::format("    and {} more\n", running.size() - kMostRows);
+  for (const std::string& advice : spill_advice(spills))
+    text += advice == kHideXlaMessages ? "" : paragraph(advice, terminal);
+  return text;
+}
+
 std::string spill_trace_notes(const std::vector<Spill>& spills, const analysis::DeviceWork& work,
                               const Terminal& terminal) {
   std::string text;

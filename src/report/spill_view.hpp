@@ -20,6 +20,9 @@ std::vector<std::string> spill_advice(const std::vector<Spill>& spills);
 // All three for a terminal, or nothing if there are no spills.
 std::string spills_text(const std::vector<Spill>& spills, const Terminal& terminal, size_t most_rows);
 
+// The same in short, under a benchmark of `run`: only the kernels that ran, and nothing about XLA's log.
+std::string benchmark_spills_text(const std::vector<Spill>& spills, const Terminal& terminal);
+
 // What only the trace can add: why it may miss kernels, and which ran with local memory without a warning.
 std::string spill_trace_notes(const std::vector<Spill>& spills, const analysis::DeviceWork& work,
                               const Terminal& terminal);

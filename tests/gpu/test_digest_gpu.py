@@ -1,6 +1,7 @@
 """Whether a spill matters, with the real compilers, driver and XLA."""
 
 import importlib.util
+import json
 import os
 import re
 import shutil
@@ -14,6 +15,19 @@ pytestmark = pytest.mark.gpu
 
 PROGRAMS = Path(__file__).parent / "programs"
 RAW_WARNING = "Registers are spilled"
+DOTS = """HloModule dots
+ENTRY main {
+  x = f32[1024,768] parameter(0)
+  scale = f32[768] parameter(1)
+  bias = f32[768] parameter(2)
+  embedding = f32[50257,768] parameter(3)
+  scales = f32[1024,768] broadcast(scale), dimensions={1}
+  biases = f32[1024,768] broadcast(bias), dimensions={1}
+  scaled = f32[1024,768] multiply(x, scales)
+  shifted = f32[1024,768] add(scaled, biases)
+  ROOT logits = f32[1024,50257] dot(shifted, embedding), lhs_contracting_dims={1}, rhs_contracting_dims={1}
+}
+"""
 
 
 def keep(folder, *patterns):
@@ -70,3 +84,17 @@ def test_jax_warnings_are_folded_and_joined(warpgauge, tmp_path):
     }
     assert any(use["autotuning_launches"] > 0 for use in whole.values())
     assert not any(use["verdict"] in ("may_spill", "not_seen") for use in whole.values())
+
+
+def test_run_reads_the_local_memory_of_the_kernels_that_won(warpgauge, tmp_path):
+    (tmp_path / "dot.hlo").write_text(DOTS)
+    result = warpgauge("run", "dot.hlo", "--device", "gpu", "--out", "out")
+    print(result.stdout, result.stderr)
+    keep(tmp_path, "out/results.json", "out/*/xla.log")
+    [row] = json.loads((tmp_path / "out/results.json").read_text())["benchmarks"]
+    raw_warnings = (tmp_path / "out" / row["artifacts"]["log"]).read_text().count(RAW_WARNING)
+    assert raw_warnings > 0, "XLA printed no spill warning, so this test shows nothing"
+    assert f"register spills: {raw_warnings} message" in result.stdout
+    assert RAW_WARNING not in result.stdout + result.stderr
+    assert all("local_memory_bytes" in kernel for kernel in row["kernels"] if "fusion" in kernel["name"])
+    assert all(use["verdict"] in ("spills", "does_not_spill", "never_ran") for use in uses(row).values())

@@ -10,6 +10,7 @@
 #include "device/cuda.hpp"
 #include "workloads/arrays.hpp"
 #include "workloads/hlo/hlo_timing.hpp"
+#include "workloads/spill_watch.hpp"
 
 namespace wg::workloads {
 namespace {
@@ -54,10 +55,11 @@ class HloBenchmark {
 
     InputMaker maker(hlo::signature_of(program.module ? *program.module : *optimized).parameters, spec_.fills,
                      worker_.settings().seed.value_or(0));
-    run_first(client, executable, maker);
+    spills_.run_first([&] { run_first(client, executable, maker); }, worker_.request().plugin);
 
     worker_.begin("timing");
     (on_gpu() ? time_on_gpu : time_on_cpu)(worker_, {plugin, executable, *inputs_}, row_);
+    if (spills_.add_to(row_)) worker_.report(row_);
   }
 
   // The plugin reads them once, when it starts.
@@ -144,6 +146,7 @@ class HloBenchmark {
   const Worker& worker_;
   HloSpec spec_;
   Benchmark row_;
+  SpillWatch spills_;
   std::optional<DeviceInputs> inputs_;
 };
 
