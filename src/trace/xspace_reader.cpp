@@ -103,6 +103,7 @@ class PlaneReader {
       }
       if (field.number() != plane::kName) continue;
       plane_.name = field.bytes();
+      if (plane_.name.starts_with("/device:TPU:")) timeline_.warn("This XSpace has TPU planes, which are not read.");
       if (!is_wanted_plane(plane_.name)) return;
     }
     add_plane(std::move(plane_), timeline_);
