@@ -251,8 +251,8 @@ std::optional<Finding> Causes::trend() const {
       wg::format("Its time drifts from {} to {} over the run", time(fit->fitted.front()), time(fit->fitted.back()));
   if (!fit->steps.empty()) detail = wg::format("Its time steps from {}", time(fit->fitted.front()));
   for (const size_t step : fit->steps) {
-    detail += wg::format("{} to {} at launch {} ({} in)", step == fit->steps[0] ? "" : ", then", time(fit->at(step)),
-                         format_count(step + 1),
+    detail += wg::format("{} to {} {} launch {} ({} in)", step == fit->steps[0] ? "" : ", then", time(fit->at(step)),
+                         fit->block == 1 ? "at" : "near", format_count(step + 1),
                          format_duration(series_.activity(step).start_ns - series_.timeline().first_start_ns(), 3));
   }
   return Finding{fit->steps.empty() ? SpreadCause::kDrift : SpreadCause::kStep, fit->explained,

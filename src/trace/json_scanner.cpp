@@ -122,10 +122,12 @@ std::optional<int64_t> thousandths(std::string_view number) {
   if (at < number.size() && is_digit(number[at]) && number[at] >= '5') ++value;
   while (at < number.size() && is_digit(number[at])) ++at;
   if (at == number.size() && whole_digits > 0 && whole_digits <= kMostWholeDigits && value <= INT64_MAX) return value;
-  // A sign or an exponent: some program has already put it through a double.
-  const std::optional<double> real = parse_real(number);
-  if (!real || !(std::abs(*real) < 9e15)) return std::nullopt;
-  return std::llround(static_cast<long double>(*real) * 1000);
+  // With a sign or an exponent. A long double has the 19 digits that this needs.
+  long double real = 0;
+  const char* const end = number.data() + number.size();
+  const std::from_chars_result parsed = std::from_chars(number.data(), end, real);
+  if (parsed.ec != std::errc() || parsed.ptr != end || !(std::abs(real) < 9e15L)) return std::nullopt;
+  return std::llround(real * 1000);
 }
 
 }  // namespace wg::trace

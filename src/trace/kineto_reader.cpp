@@ -82,8 +82,9 @@ class KinetoReader {
   explicit KinetoReader(Input& input) : window_(input) {}
 
   Timeline read() {
+    if (next_character() == '`') find({"\n"});
     const bool is_bare_list = next_character() == '[';
-    window_.advance(1);
+    window_.skip(1);
     is_bare_list ? read_events() : read_members();
     if (!saw_events_) {
       throw Error(wg::format("{} is JSON, but has no traceEvents{}", window_.name(),
@@ -269,7 +270,8 @@ class KinetoReader {
 
 bool looks_like_json(std::string_view start) {
   // An XSpace starts with a line feed, and its first length can read as a bracket.
-  const std::string_view text = trim(start);
+  std::string_view text = trim(start);
+  if (text.starts_with("```")) text = trim(text.substr(std::min(text.find('\n'), text.size())));
   const std::string_view after = text.empty() ? text : trim(text.substr(1));
   if (text.starts_with('{')) return after.empty() || after.starts_with('"') || after.starts_with('}');
   return text.starts_with('[') && (after.starts_with('{') || after.starts_with(']'));

@@ -29,6 +29,11 @@ def test_json_from_windows(warpgauge, tmp_path, encoding):
     assert (stats["total"]["kernel_time_ns"], stats["warnings"]) == (KERNEL_TIME, [])
 
 
+def test_json_in_a_markdown_fence(warpgauge):
+    stats = warpgauge.json("stats", "-", input=f"```json\n{kineto_text(WORKS)}\n```\n")
+    assert (stats["total"]["kernel_time_ns"], stats["warnings"]) == (KERNEL_TIME, [])
+
+
 def python_event(name, arguments='"Python id": 1'):
     head = f'"ph": "X", "cat": "python_function", "name": "{name}", "pid": 1, "tid": 1,\n"ts": 1, "dur": 1'
     return f'{{\n{head},\n"args": {{\n{arguments}\n}}\n}},'

@@ -39,6 +39,7 @@ TEST(JsonScanner, SkipsExactlyOneValueAndNoticesACut) {
 
 TEST(JsonScanner, TimesKeepEveryDigit) {
   EXPECT_EQ(thousandths("1712345678901234.567"), 1712345678901234567);
+  EXPECT_EQ(thousandths("1.712345678901234567e15"), 1712345678901234567);
   EXPECT_EQ(thousandths("2.08"), 2080);
   EXPECT_EQ(thousandths("0.0019999"), 2);
   EXPECT_EQ(thousandths("1.5e3"), 1500000);
