@@ -204,17 +204,21 @@ class NsysReader {
 
 bool looks_like_sqlite(std::string_view start) { return start.starts_with("SQLite format 3"); }
 
+Timeline read_nsys(const Path& path, const std::string& name, bool all_ranges) {
+  try {
+    return NsysReader(path, name).read(all_ranges);
+  } catch (const Error& error) {
+    throw Error(replace_all(error.what(), path.string(), name), error.remedy());
+  }
+}
+
 Timeline read_nsys(const Path& path, Input& input, bool all_ranges) {
-  if (input.plain_file_size()) return NsysReader(path, input.name()).read(all_ranges);
+  if (input.plain_file_size()) return read_nsys(path, input.name(), all_ranges);
   // SQLite needs a file that it can seek in.
   const TemporaryFolder folder;
   const Path copy = folder.path() / "export.sqlite";
   write_input(input, copy);
-  try {
-    return NsysReader(copy, input.name()).read(all_ranges);
-  } catch (const Error& error) {
-    throw Error(replace_all(error.what(), copy.string(), input.name()), error.remedy());
-  }
+  return read_nsys(copy, input.name(), all_ranges);
 }
 
 }  // namespace wg::trace

@@ -21,8 +21,7 @@ Timeline read_report(const Path& path, Input& input, const ReadOptions& options)
   if (!input.plain_file_size()) write_input(input, report = folder.path() / "report.nsys-rep");
   const Path database = folder.path() / "report.sqlite";
   options.export_report(report, database);
-  Input exported(database);
-  return read_nsys(database, exported, options.all_ranges);
+  return read_nsys(database, input.name(), options.all_ranges);
 }
 
 Timeline read_content(const Path& path, Input& input, const ReadOptions& options) {

@@ -10,6 +10,7 @@
 #include "device/nvml_api.hpp"
 #include "measure/activity.hpp"
 #include "measure/engine.hpp"
+#include "measure/sampler.hpp"
 #include "measure/series.hpp"
 #include "trace/groups.hpp"
 
@@ -165,7 +166,8 @@ void time_recording(const Timeline& timeline, const Timed& timed, const measure:
 
   measure::Plan plan = measure::make_plan(measure::Subject::kGpuModule, Mode::kSustained, Cache::kWarm, {});
   const auto count = static_cast<int64_t>(times.size());
-  const auto unsettled = static_cast<int64_t>(measure::unsettled_start(times, kTimerStepNs, plan.profile.tolerance));
+  const auto unsettled = static_cast<int64_t>(
+      measure::unsettled_start(times, kTimerStepNs, measure::Series().blocks(), plan.profile.tolerance));
   const int64_t warmup = limits.warmup_iterations
                              ? std::max<int64_t>(0, *limits.warmup_iterations - static_cast<int64_t>(skipped))
                              : std::max<int64_t>(unsettled, count > 2 ? 1 : 0);
