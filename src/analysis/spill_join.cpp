@@ -100,6 +100,7 @@ DeviceWork device_work(const Timeline& timeline) {
     const KernelUse& use = by_operation[index];
     if (use.launches + use.autotuning_launches == 0) continue;
     const Operation& operation = timeline.operations[index];
+    if (operation.kind == ActivityKind::kMemcpy || operation.kind == ActivityKind::kMemset) continue;
     work.total_ns += use.total_ns;
     if (operation.kind == ActivityKind::kGraph) work.gap = "it shows CUDA graphs whole, without their kernels";
     if (operation.kind != ActivityKind::kKernel) continue;

@@ -28,7 +28,7 @@ struct KernelUse {
 // As much of a trace as the join needs.
 struct DeviceWork {
   std::vector<KernelUse> kernels;
-  // Of everything but autotuning.
+  // Of the kernels outside autotuning. Copies are left out, since loading and autotuning make most of a process's.
   double total_ns = 0;
   // Why a kernel may have run without being listed, or empty.
   std::string gap;

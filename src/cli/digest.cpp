@@ -114,7 +114,7 @@ int run_digest(const Arguments& arguments) {
   report::DigestView view{.command = arguments.child_command,
                           .work = work ? &*work : nullptr,
                           .findings = diag::check_limits(digest, limits)};
-  if (arguments.enabled("all")) view.most_rows = SIZE_MAX;
+  view.lists_all = arguments.enabled("all");
   std::string text = summary_text(arguments, digest, view, reading.summary_stream);
   if (!text.empty() && reading.follows_log) text.insert(0, digester.separator());
   if (reading.summary_stream == STDOUT_FILENO) {

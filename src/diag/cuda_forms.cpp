@@ -165,8 +165,12 @@ bool read_cuda_tool(std::string_view text, Message& message) {
 }
 
 bool read_embedded_ptxas(std::string_view text, size_t colon, Message& message) {
-  const size_t start = text.substr(0, colon).rfind("ptxas ");
-  if (start == kNone || !read_cuda_tool(text.substr(start), message)) return false;
+  // Room for the name of a PTX file. Without a bound, a long line of JSON would be searched again at each colon.
+  constexpr size_t kLongestTag = 300;
+  const size_t from = colon - std::min(colon, kLongestTag);
+  const size_t found = text.substr(from, colon - from).rfind("ptxas ");
+  const size_t start = from + found;
+  if (found == kNone || !read_cuda_tool(text.substr(start), message)) return false;
   message.lead = header_start(text, start);
   message.has_header = message.lead < start;
   // A script's pattern or someone's prose can name any warning; only a whole spill message or a header is proof.

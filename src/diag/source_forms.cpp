@@ -204,6 +204,8 @@ bool is_source_file(std::string_view file) {
 }
 
 bool read_located(std::string_view text, size_t colon, Message& message) {
+  constexpr size_t kLongestLocation = 4096;
+  if (colon > kLongestLocation) return false;
   const std::string_view where = text.substr(0, colon);
   const Cursor at{text.substr(colon + 2)};
   if (read_headline(where, at, message) || read_located_context(where, at, message)) return true;

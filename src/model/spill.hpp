@@ -35,7 +35,7 @@ constexpr bool costs_nothing(SpillVerdict verdict) { return verdict >= SpillVerd
 // What a trace says about a function that the compiler warned of.
 struct SpillUse {
   SpillVerdict verdict = SpillVerdict::kNeverRan;
-  // These three leave out XLA's autotuning. The share is of the time of all kernels, copies and sets, from 0 to 1.
+  // These three leave out XLA's autotuning. The share is of all kernel time, from 0 to 1.
   int64_t launches = 0;
   double total_ns = 0;
   double share = 0;

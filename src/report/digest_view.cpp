@@ -16,6 +16,10 @@ namespace wg::report {
 namespace {
 
 constexpr size_t kLongestMessage = 400;
+// A command that has run cannot be asked again, so warnings are cut late.
+constexpr size_t kMostWarnings = 200;
+constexpr size_t kMostKernels = 30;
+constexpr size_t kMostResources = 10;
 // From here on, make's percentage suggests that a build is nearly done.
 constexpr int64_t kNearTheEndPercent = 75;
 
@@ -197,15 +201,17 @@ std::string stall_text(const diag::Digest& digest, const std::vector<std::string
 }  // namespace
 
 std::string digest_text(const diag::Digest& digest, const DigestView& view, const Terminal& terminal) {
+  const auto rows = [&](size_t most) { return view.lists_all ? SIZE_MAX : most; };
   const std::string memory = memory_text(digest.ending, view.command, terminal);
   std::vector<std::string> sections = {
-      resources_text(digest.resources, view.most_rows, terminal),
-      warnings_text(digest.warnings, view.most_rows, terminal),
-      notes_text(digest.performance_notes, view.most_rows, terminal),
-      spills_text(digest.spills, terminal, view.most_rows) +
+      resources_text(digest.resources, rows(kMostResources), terminal),
+      warnings_text(digest.warnings, rows(kMostWarnings), terminal),
+      notes_text(digest.performance_notes, rows(kMostKernels), terminal),
+      view.work != nullptr ? local_memory_text(digest.spills, *view.work, terminal) : "",
+      spills_text(digest.spills, terminal, rows(kMostKernels)) +
           (view.work != nullptr ? spill_trace_notes(digest.spills, *view.work, terminal) : ""),
       limits_text(digest, terminal),
-      findings_text(view.findings, view.most_rows, terminal),
+      findings_text(view.findings, rows(kMostWarnings), terminal),
       memory.empty() ? stall_text(digest, view.command, terminal) : memory,
       first_error_text(digest, terminal)};
   std::erase(sections, "");

@@ -11,8 +11,8 @@
 namespace wg::report {
 
 struct DigestView {
-  // Of each list.
-  size_t most_rows = 20;
+  // Otherwise long lists are cut.
+  bool lists_all = false;
   // The command that wrote the log, if we ran it.
   std::vector<std::string> command;
   // The trace that the spills were joined with.

@@ -207,9 +207,14 @@ std::string spill_trace_notes(const std::vector<Spill>& spills, const analysis::
         "A device function that was not inlined also reads as \"never ran\"; 'nvcc --resource-usage' tells them apart.",
         terminal);
   }
+  return text;
+}
+
+std::string local_memory_text(const std::vector<Spill>& spills, const analysis::DeviceWork& work,
+                              const Terminal& terminal) {
   constexpr size_t kMostKernels = 5;
   const std::vector<analysis::KernelUse> kernels = analysis::unwarned_local_memory(spills, work);
-  if (kernels.empty()) return text;
+  if (kernels.empty()) return {};
   Table table{.columns = {{"Kernel", Align::kLeft, true},
                           {"Bytes per thread", Align::kRight},
                           {"Launches", Align::kRight},
@@ -220,11 +225,10 @@ std::string spill_trace_notes(const std::vector<Spill>& spills, const analysis::
                           format_percent(work.total_ns > 0 ? kernel.total_ns / work.total_ns : 0)});
   }
   label_functions(table);
-  text += (spills.empty() ? "" : "\n") +
-          heading("Local memory",
-                  wg::format("{} with spills or arrays on the stack, and no warning in this output",
-                             plural(kernels.size(), "kernel")),
-                  terminal);
+  const std::string text = heading("Local memory",
+                                   wg::format("{} with spills or arrays on the stack, and no warning in this output",
+                                              plural(kernels.size(), "kernel")),
+                                   terminal);
   return text + to_terminal(table, terminal, kIndent);
 }
 

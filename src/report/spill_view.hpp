@@ -23,8 +23,12 @@ std::string spills_text(const std::vector<Spill>& spills, const Terminal& termin
 // The same in short, under a benchmark of `run`: only the kernels that ran, and nothing about XLA's log.
 std::string benchmark_spills_text(const std::vector<Spill>& spills, const Terminal& terminal);
 
-// What only the trace can add: why it may miss kernels, and which ran with local memory without a warning.
+// Why the trace may not show a function that ran.
 std::string spill_trace_notes(const std::vector<Spill>& spills, const analysis::DeviceWork& work,
+                              const Terminal& terminal);
+
+// The kernels that ran with local memory and drew no warning.
+std::string local_memory_text(const std::vector<Spill>& spills, const analysis::DeviceWork& work,
                               const Terminal& terminal);
 
 }  // namespace wg::report

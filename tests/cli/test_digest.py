@@ -123,9 +123,9 @@ def test_advice_repeats_the_command_that_was_killed(warpgauge):
 
 
 def test_long_lists_are_cut_unless_all_is_asked_for(warpgauge):
-    log = "".join(unused("a.cu", line) for line in range(1, 31))
+    log = "".join(unused("a.cu", line) for line in range(1, 211))
     assert "and 10 more warnings" in warpgauge("digest", input=log).stdout
-    assert warpgauge("digest", "--all", input=log).stdout.count("1x a.cu") == 30
+    assert warpgauge("digest", "--all", input=log).stdout.count("1x a.cu") == 210
 
 
 @pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")

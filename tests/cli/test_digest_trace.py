@@ -9,9 +9,8 @@ from test_digest import spill
 PROGRAM = BINARY.parent / "tests/recorder/recorder_program"
 WARNED = ["_Z6greedyPf", "winner", "loser", "unused"]
 # NAME:NANOSECONDS:COUNT:LOCAL_BYTES. Between two of the autotuner's own kernels run its candidates.
-AUTOTUNING = (
-    "launch:redzone_checker:10:1:0 launch:winner:9000:2:64 launch:loser:9000:2:64 launch:redzone_checker:10:1:0"
-)
+CHECK = "launch:redzone_checker:10:1:0"
+AUTOTUNING = f"transfer:90000 {CHECK} launch:winner:9000:2:64 launch:loser:9000:2:64 {CHECK}"
 STEPS = "launch:_Z6greedyPf:300:10:432 launch:winner:500:10:0 launch:twin:100:10:0 launch:prebuilt:100:10:16"
 
 
@@ -26,7 +25,8 @@ def trace(warpgauge, actions, *options):
 def test_trace_folds_warnings_and_ends_with_the_joined_table(warpgauge, tmp_path):
     result = trace(warpgauge, f"{AUTOTUNING} {STEPS}", "--raw", "raw.log")
     assert "ptxas" not in result.stdout + result.stderr
-    summary = result.stdout[result.stdout.index("Register spills: 4 messages about 4 kernels, 2 of which ran") :]
+    assert result.stdout.rpartition("\n\n")[2].startswith("Register spills: 4 messages about 4 kernels, 2 of which ran")
+    summary = result.stdout[result.stdout.index("Local memory: 1 kernel") :]
     for row in (
         r"greedy\(float\*\) .* 10 +30% +spills: 432 bytes",
         r"winner .* 10 +50% +ran without spilling",

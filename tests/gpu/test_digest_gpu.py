@@ -82,6 +82,8 @@ def test_jax_warnings_are_folded_and_joined(warpgauge, tmp_path):
     assert {name: use["launches"] for name, use in whole.items()} == {
         name: use["launches"] for name, use in steps.items()
     }
+    for name, use in whole.items():
+        assert use["share"] == pytest.approx(steps[name]["share"], rel=0.25)
     assert any(use["autotuning_launches"] > 0 for use in whole.values())
     assert not any(use["verdict"] in ("may_spill", "not_seen") for use in whole.values())
 

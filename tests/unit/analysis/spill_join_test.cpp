@@ -30,7 +30,8 @@ TEST_F(SpillJoin, ANameAloneMeansOnlyThatItMaySpill) {
   launch("dot_1", 200);
   launch("dot_1", 5000, -1, Phase::kAutotuning);
   launch("dot_2", 5000, -1, Phase::kAutotuning);
-  launch("copy", 700, -1, Phase::kSteady, ActivityKind::kMemcpy);
+  launch("other", 700);
+  launch("copy", 9000, -1, Phase::kSteady, ActivityKind::kMemcpy);
   const SpillUse use = use_of({"dot_1"});
   EXPECT_EQ(use.verdict, SpillVerdict::kMaySpill);
   EXPECT_EQ(use.launches, 2);
