@@ -44,6 +44,13 @@ def run_ours(options: argparse.Namespace, scratch: Path, figures: Figures) -> No
     plan: list[tuple[str, int, list[str]]] = [(name, options.trials, ["--filter", name]) for name in names]
     plan += [(GPT2, options.gpt2_trials, ["--filter", GPT2, *pinned])]
     plan += [(UNPINNED, options.unpinned_trials, ["--filter", GPT2])]
+
+    def record(name: str, row: Any) -> None:
+        figure = {"ns": row["time"]["median_ns"], "seconds": row["time"]["measured_for_ns"] / 1e9, "row": row}
+        figures.setdefault(OURS, {}).setdefault(name, []).append(figure)
+
+    # The process that fills the cache does its own autotuning.
+    record(UNPINNED, warpgauge("--filter", GPT2, *pinned)["benchmarks"][0])
     command = [sys.executable, str(HERE / "load.py")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as loader:
         assert loader.stdin and loader.stdout
@@ -51,9 +58,7 @@ def run_ours(options: argparse.Namespace, scratch: Path, figures: Figures) -> No
             for name, arguments in [(name, arguments) for name, trials, arguments in plan if trial < trials]:
                 print(STATES[trial % 2], file=loader.stdin, flush=True)
                 loader.stdout.readline()
-                row = warpgauge(*arguments)["benchmarks"][0]
-                figure = {"ns": row["time"]["median_ns"], "seconds": row["time"]["measured_for_ns"] / 1e9, "row": row}
-                figures.setdefault(OURS, {}).setdefault(name, []).append(figure)
+                record(name, warpgauge(*arguments)["benchmarks"][0])
 
 
 def run_peers(trials: int, scratch: Path, figures: Figures) -> None:

@@ -1,5 +1,7 @@
 #include "measure/plan.hpp"
 
+#include <cmath>
+
 #include "base/units.hpp"
 
 namespace wg::measure {
@@ -27,7 +29,10 @@ constexpr Profile kModuleBurst{.duty = kBurstDuty,
                                .max_time_ns = 3 * kSecond,
                                .precision = 0.001,
                                .tolerance = 0.01,
-                               .floor = {.share = 0.003, .ns = 20}};
+                               .floor = {.share = 0.002, .ns = 20}};
+
+// XLA's autotuner picks other kernels in each process, which no one process can see.
+constexpr double kAutotuningFloor = 0.007;
 
 // The clock swings for a few seconds while the power limit takes hold.
 constexpr Profile kSustained{.batch_ns = 50 * kMillisecond,
@@ -52,8 +57,10 @@ constexpr Profile kCpu{.min_warmup_ns = 20 * kMillisecond,
 Plan make_plan(Subject subject, Mode mode, Cache cache, const Limits& limits) {
   // A CPU is never rested: it would lose its clock and caches, and has no power limit to stay clear of.
   if (subject == Subject::kCpuModule) return {Mode::kSustained, Cache::kWarm, limits, kCpu};
-  if (mode == Mode::kSustained) return {mode, cache, limits, kSustained};
-  return {mode, cache, limits, subject == Subject::kKernel ? kKernelBurst : kModuleBurst};
+  const Profile& burst = subject == Subject::kKernel ? kKernelBurst : kModuleBurst;
+  Plan plan{mode, cache, limits, mode == Mode::kSustained ? kSustained : burst};
+  if (subject == Subject::kGpuModule) plan.profile.floor.share = std::hypot(plan.profile.floor.share, kAutotuningFloor);
+  return plan;
 }
 
 }  // namespace wg::measure

@@ -55,6 +55,8 @@ enum class Subject {
   // Launched by us on a stream: GEMMs and users' kernels.
   kKernel,
   kGpuModule,
+  // The same, compiled with autotuning choices that an earlier process made.
+  kPretunedGpuModule,
   kCpuModule,
 };
 

@@ -24,12 +24,15 @@ class Worker {
   void report_failure(Benchmark row, std::string error, Status status = Status::kFailed) const;
   void report_version(const std::string& name, const std::string& version) const;
 
+  std::filesystem::file_time_type started_at() const { return started_at_; }
+
   bool saves_files() const { return !request_.folder.empty(); }
   // Where to write a file of this name, which `row` then lists under `key`. Only if saves_files().
   Path artifact(Benchmark& row, const std::string& key, const std::string& file_name) const;
 
  private:
   Request request_;
+  std::filesystem::file_time_type started_at_ = std::filesystem::file_time_type::clock::now();
 };
 
 // The body of the worker process. It does not return: tearing down XLA or CUDA can take seconds, or crash.

@@ -69,8 +69,20 @@ double untraced_wall_ns(const ReadyModule& module) {
   return median(std::move(times));
 }
 
+// True if every choice came from the cache, which is so if nothing was added to it.
+bool was_pretuned(const Worker& worker) {
+  const std::optional<std::string>& cache = worker.settings().autotune_cache;
+  if (!cache) return false;
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(*cache, unreadable)) {
+    if (entry.is_regular_file() && entry.last_write_time(unreadable) >= worker.started_at()) return false;
+  }
+  return true;
+}
+
 measure::Measurement measure_on_gpu(const Worker& worker, const ReadyModule& module, const device::Gpu& gpu) {
-  const measure::Plan plan = plan_for(measure::Subject::kGpuModule, worker.settings());
+  using enum measure::Subject;
+  const measure::Plan plan = plan_for(was_pretuned(worker) ? kPretunedGpuModule : kGpuModule, worker.settings());
   device::ActivityRecorder recorder(worker.request().plugin);
   worker.report_version("cupti", recorder.version());
   std::vector<device::PjrtExecution> started;
