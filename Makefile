@@ -4,7 +4,7 @@ PYTHON := $(VENV)/bin/python
 # Without root the toolchain and libraries come from conda-forge, into build/conda.
 export PATH := $(CURDIR)/build/conda/bin:$(PATH)
 
-.PHONY: all demo test bench lint format clean configure test-programs
+.PHONY: bench-gpu all demo test bench lint format clean configure test-programs
 .PHONY: test-gpu test-viewers test-browser test-actions test-slurm
 
 all: configure
@@ -22,12 +22,12 @@ demo: all
 	build/warpgauge run examples/suite.toml --out build/demo
 
 test: test-programs
-	@tools/setup.sh python run test
+	@tools/setup.sh python run test headers
 	ctest --preset unit
 	$(PYTHON) -m pytest
 
 test-gpu: all
-	@tools/setup.sh python run test
+	@tools/setup.sh python run test headers
 	$(PYTHON) -m pytest -m gpu
 
 # XProf and Perfetto are too large to install for every run of the tests.
@@ -46,7 +46,7 @@ test-actions: all
 	$(PYTHON) -m pytest tests/actions
 
 test-slurm: all
-	@tools/setup.sh python run test
+	@tools/setup.sh python run test headers
 	@tools/setup.sh debian slurm-wlm iproute2
 	tests/slurm/with_cluster.sh $(PYTHON) -m pytest tests/slurm
 
@@ -54,6 +54,11 @@ bench: all
 	@tools/setup.sh python run test bench
 	@tools/setup.sh nsys
 	$(PYTHON) bench/run_all.py
+
+# For a machine that already has PyTorch, Triton, CuPy, JAX with its CUDA plugin, and cuda-bench.
+bench-gpu: all
+	@cmake --build --preset release --target bench_timer
+	python3 bench/gpu/repeatability.py
 
 lint: configure
 	@tools/setup.sh python lint

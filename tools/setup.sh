@@ -63,7 +63,9 @@ setup_python() {
     local wanted="tools/requirements-$set.txt" installed="build/venv/installed-$set.txt"
     cmp -s "$wanted" "$installed" && continue
     echo "Installing $wanted into build/venv" >&2
-    build/venv/bin/python -m pip install -q --disable-pip-version-check --no-compile -r "$wanted" >&2
+    local options=(-q --disable-pip-version-check --no-compile)
+    [ "$set" = headers ] && options+=(--no-deps)
+    build/venv/bin/python -m pip install "${options[@]}" -r "$wanted" >&2
     cp "$wanted" "$installed"
   done
 }

@@ -204,7 +204,7 @@ std::string run_text(const Results& results, const Terminal& terminal) {
     std::string detail = top_kernels(*row, terminal) + remarks(*row, terminal);
     if (detail.empty()) continue;
     auto same = std::ranges::find(details, detail, [](const auto& entry) { return entry.first; });
-    if (same == details.end()) same = details.insert(same, {std::move(detail), {}});
+    if (same == details.end()) same = details.emplace(same, std::move(detail), std::vector<std::string>());
     same->second.push_back(printable(row->name));
   }
   for (const auto& [detail, names] : details) {

@@ -55,7 +55,7 @@ def test_cutlass_in_every_family(warpgauge):
     ]
     if warpgauge.json("doctor")["machine"]["gpus"][0]["compute_capability"] == "9.0":
         kernels += [
-            "gemm_f16_f16_f32_f16_f16_64x128x64_1x2x1_0_ntn_align8_warpspecialized_pingpong_epi_tma",
+            "gemm_f16_f16_f32_f16_f16_64x256x64_1x2x1_0_ntn_align8_warpspecialized_pingpong_epi_tma",
             "gemm_e4m3_e4m3_f32_bf16_bf16_128x128x128_2x1x1_0_tnn_align16_warpspecialized_cooperative_epi_tma",
             "gemm_e4m3_e5m2_f32_f32_f32_64x128x128_2x1x1_0_tnn_align16_warpspecialized_fp8_fastaccum_epi_nosmem",
             "gemm_tf32_tf32_f32_f32_f32_128x128x32_2x1x1_0_tnn_align4_warpspecialized_cooperative_epi_nosmem",

@@ -23,7 +23,7 @@ def test_the_small_examples_compute_the_right_values(warpgauge):
         assert time["median_ns"] <= time["span_ns"] + time["timer_step_ns"]
         assert time["median_ns"] < time["wall_ns"]
         traced = warpgauge.json("stats", warpgauge.folder / "out" / row["artifacts"]["xspace"])
-        timed_kernels = [kernel for kernel in row["kernels"] if "grid" in kernel]
+        timed_kernels = [kernel for kernel in row["kernels"] if kernel["grid"]]
         assert traced["total"]["kernel_count"] == sum(kernel["count"] for kernel in timed_kernels)
     donating = next(row for row in rows if row["name"] == "sgd_update")
     assert len(donating["kernels"]) == 1, "restoring the donated input must stay out of the time"

@@ -156,6 +156,8 @@ class CatalogBuilder {
     CutlassKernel kernel{
         .form = form, .tensor_cores = true, .architecture = 90, .warps = {4, 1, 1}, .alignment = 16 / bytes};
     for (const auto& [rows, columns] : {std::pair(128, 128), {128, 256}, {64, 128}, {64, 256}}) {
+      // The profiler does not build this one.
+      if (bytes == 2 && rows * columns == 64 * 128) continue;
       kernel.tile = {rows, columns, 128 / bytes};
       kernel.instruction = {64, columns, 32 / bytes};
       for (const Extent cluster : {Extent{2, 1, 1}, Extent{1, 2, 1}}) {

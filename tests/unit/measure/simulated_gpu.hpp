@@ -1,0 +1,100 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numbers>
+#include <vector>
+
+#include "base/random.hpp"
+#include "base/units.hpp"
+#include "measure/rig.hpp"
+
+namespace wg::measure {
+
+// A card in simulated time. It draws power while it works, lowers its clock when the recent mean passes its limit, and
+// has the ripple, noise and timer steps that a real one shows. Tests change its fields to plant a fault.
+class SimulatedGpu : public Rig {
+ public:
+  // Each candidate's time at the full clock.
+  std::vector<double> work_ns = {100'000};
+  double clock_mhz = 1980;
+  double idle_w = 80;
+  double busy_w = 900;
+  double limit_w = 700;
+  // The mean power of the last half second or so; above the limit for a card that was just loaded.
+  double recent_w = 80;
+  double noise = 0.003;
+  double ripple = 0.005;
+  double step_ns = 32;
+  // The host's cost for each launch.
+  double launch_ns = 4000;
+  bool too_hot = false;
+  bool has_counters = true;
+  // A launch that waits for the device, and so for the gate.
+  bool synchronizes = false;
+  double loses_records = 0;
+  Company company;
+  // A factor on the time, by the seconds since the start.
+  std::function<double(double)> slowdown = [](double) { return 1; };
+  Random random{1};
+
+  std::vector<size_t> order_taken;
+  double busy_total_ns = 0;
+
+  size_t candidates() const override { return work_ns.size(); }
+  TimerFacts timer() const override { return {.timer = Timer::kCupti, .step_ns = 32, .can_gate = true}; }
+  int64_t now_ns() override { return static_cast<int64_t>(now_); }
+  void rest(int64_t duration_ns) override { pass(std::max<double>(0, duration_ns), idle_w); }
+  Company look_for_company() override {
+    pass(5 * kMillisecond, idle_w);
+    return company;
+  }
+
+  Health health() override {
+    const auto counter = [&](double total) { return has_counters ? std::optional(total) : std::nullopt; };
+    return {.power = {capped(), counter(capped_ns_)},
+            .thermal = {too_hot, counter(too_hot ? now_ : 0)},
+            .energy_j = energy_j_};
+  }
+
+  Sample take(size_t candidate, int64_t executions, bool gated) override {
+    order_taken.push_back(candidate);
+    if (gated && synchronizes) {
+      pass(250 * kMillisecond, idle_w);
+      return {.ns = 1e9, .fault = Fault::kGateTimeout};
+    }
+    const double speed = (capped() ? 0.85 : 1) * (too_hot ? 0.5 : 1);
+    const double wave = 1 + ripple * std::sin(2 * std::numbers::pi * now_ / (200 * kMillisecond));
+    const double exact = work_ns[candidate] / speed * wave * slowdown(now_ * 1e-9) * (1 + noise * random.normal());
+    const double read = std::floor(exact / step_ns + random.uniform()) * step_ns;
+    const double wall_ns = std::max(exact, launch_ns);
+    pass(exact * executions, capped() ? limit_w * 1.01 : busy_w);
+    pass((wall_ns - exact) * executions + 50 * kMicrosecond, idle_w);
+    busy_total_ns += exact * executions;
+    return {.ns = read,
+            .span_ns = read,
+            .load_ns = read,
+            .wall_ns = wall_ns,
+            .clock_mhz = clock_mhz * speed,
+            .executions = executions,
+            .fault = random.uniform() < loses_records ? Fault::kLostRecords : Fault::kNone,
+            .kernels = {{"_Z4workv", LaunchShape(), executions, static_cast<int64_t>(read) * executions}}};
+  }
+
+ private:
+  bool capped() const { return recent_w > limit_w; }
+
+  void pass(double duration_ns, double watts) {
+    if (capped()) capped_ns_ += duration_ns;
+    recent_w = watts + (recent_w - watts) * std::exp(-duration_ns / (500 * kMillisecond));
+    energy_j_ += watts * duration_ns * 1e-9;
+    now_ += duration_ns;
+  }
+
+  double now_ = 1;
+  double capped_ns_ = 0;
+  double energy_j_ = 0;
+};
+
+}  // namespace wg::measure
