@@ -16,6 +16,9 @@ constexpr uint32_t kKindMemset = 2;
 constexpr uint32_t kKindConcurrentKernel = 10;
 constexpr uint32_t kKindPeerMemcpy = 22;
 
+// An attribute of one byte.
+constexpr uint32_t kBuffersComeCleared = 5;
+
 // Hands over incomplete records too.
 constexpr uint32_t kFlushForced = 1;
 

@@ -51,6 +51,8 @@ std::string spread_text(const GroupStats& group, const Terminal& terminal) {
   text += paragraph(spread.sentence, terminal);
   if (!spread.shares.empty()) text += paragraph("Variance: " + describe_shares(spread) + ".", terminal);
   text += plot("In order", spread.series_ns, [](double ns) { return format_duration(ns); });
+  const std::vector<double>& clocks = spread.series_clock_mhz;
+  if (std::ranges::adjacent_find(clocks, std::not_equal_to()) == clocks.end()) return text;
   text += plot("Clock", spread.series_clock_mhz, [](double mhz) { return wg::format("{:.0f} MHz", mhz); });
   return text;
 }

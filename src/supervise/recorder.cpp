@@ -24,7 +24,8 @@ namespace {
 
 namespace recording = trace::recording;
 
-constexpr int64_t kSampleIntervalNs = 10 * kMillisecond;
+// NVML renews its readings about ten times a second.
+constexpr int64_t kSampleIntervalNs = 25 * kMillisecond;
 
 Path unpack_recorder() {
   const std::string_view bytes = embedded_recorder();
@@ -120,7 +121,7 @@ void Recorder::sample_clocks() const {
                                                 monitor.clock_reasons().value_or(0)});
     }
     // NVML takes the driver's locks, so where it is slow it is asked less often.
-    sleep_ns(std::clamp(4 * (now_ns() - started_ns), kSampleIntervalNs, 20 * kSampleIntervalNs));
+    sleep_ns(std::clamp(4 * (now_ns() - started_ns), kSampleIntervalNs, 8 * kSampleIntervalNs));
   }
 }
 

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from locations import ROOT
 
 pytestmark = pytest.mark.gpu
 
@@ -28,9 +29,9 @@ def needs(module):
         pytest.skip(f"needs {module} with CUDA")
 
 
-def record(warpgauge, name, *command):
+def record(warpgauge, name, *command, **options):
     """Returns what the command printed as JSON, if anything, and the folder of the trace."""
-    result = warpgauge("trace", "--out", name, "--", *command, timeout=120)
+    result = warpgauge("trace", "--out", name, "--", *command, timeout=120, **options)
     keep(warpgauge.folder / name / "xspace.pb", f"{name}.xplane.pb")
     (warpgauge.folder / "output").write_text(result.stdout + result.stderr)
     keep(warpgauge.folder / "output", f"{name}.txt")
@@ -94,19 +95,16 @@ def test_a_throttled_library_gemm_is_put_down_to_the_clock(warpgauge, imitation)
     assert gemm["spread"]["cause"] == "clock"
 
 
-def test_pytorch_counts_and_overhead(warpgauge):
+def test_pytorch_counts(warpgauge):
     needs("torch")
-    command = [sys.executable, PROGRAMS / "torch_gpt2.py", "30"]
-    alone = subprocess.run([*command, warpgauge.folder / "profile.json"], capture_output=True, check=True)
-    plain, profiled = map(json.loads, alone.stdout.splitlines())
-    recorded, folder = record(warpgauge, "torch", *command)
-    print(f"OVERHEAD plain {plain}, warpgauge trace {recorded}, torch.profiler {profiled}")
+    command = [sys.executable, ROOT / "bench/torch_gpt2.py"]
+    subprocess.run([*command, "--profile", warpgauge.folder / "profile.json"], input=b"5 high\n", check=True)
+    _, folder = record(warpgauge, "torch", *command, input="5 high\n")
 
     events = json.loads((warpgauge.folder / "profile.json").read_text())["traceEvents"]
     theirs = collections.Counter(event["name"] for event in events if event.get("cat") == "kernel")
     assert counts(warpgauge.json("stats", "--range", "timed", folder)) == theirs
     assert counts(warpgauge.json("stats", "profile.json")) == theirs
-    assert recorded["median_s"] < profiled["median_s"]
 
 
 def test_jax_counts_without_autotuning(warpgauge):

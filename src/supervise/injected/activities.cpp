@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
@@ -105,8 +106,27 @@ class Batch {
   size_t untimed_ = 0;
 };
 
+// Buffers are asked for inside the program's launches, which should pay neither for page faults nor for clearing. So
+// they are used again, and cleared when they come back.
+std::array<std::atomic<uint8_t*>, 16> spare_buffers{};
+
+uint8_t* cleared_buffer() {
+  for (std::atomic<uint8_t*>& spare : spare_buffers) {
+    if (uint8_t* buffer = spare.exchange(nullptr)) return buffer;
+  }
+  return static_cast<uint8_t*>(std::calloc(1, kBufferBytes));
+}
+
+void keep_buffer(uint8_t* buffer) {
+  if (buffer != nullptr) std::memset(buffer, 0, kBufferBytes);
+  for (std::atomic<uint8_t*>& spare : spare_buffers) {
+    if (uint8_t* none = nullptr; spare.compare_exchange_strong(none, buffer)) return;
+  }
+  std::free(buffer);
+}
+
 void give_buffer(uint8_t** buffer, size_t* size, size_t* max_records) {
-  *buffer = static_cast<uint8_t*>(std::malloc(kBufferBytes));
+  *buffer = cleared_buffer();
   *size = *buffer != nullptr ? kBufferBytes : 0;
   *max_records = 0;
 }
@@ -120,7 +140,7 @@ size_t take_dropped_count(void* context, uint32_t stream) {
 void take_buffer(void* context, uint32_t stream, uint8_t* buffer, size_t /*size*/, size_t valid_size) {
   Batch batch;
   for (const void* record = nullptr; next_record(buffer, valid_size, &record) == cupti::kSuccess;) batch.add(record);
-  std::free(buffer);
+  keep_buffer(buffer);
   batch.write(take_dropped_count(context, stream));
 }
 
@@ -208,6 +228,9 @@ std::string start_recording() {
   if (status != cupti::kSuccess) return failure("attach", status);
   enable_callbacks(library, subscriber);
   clock_offset_ns = measure_clock_offset();
+  uint8_t is_cleared = 1;
+  size_t value_size = sizeof is_cleared;
+  call(library, "cuptiActivitySetAttribute", cupti::kBuffersComeCleared, &value_size, &is_cleared);
   status = call(library, "cuptiActivityRegisterCallbacks", cupti::BufferRequested{give_buffer},
                 cupti::BufferCompleted{take_buffer});
   for (const uint32_t kind : kKinds) {
