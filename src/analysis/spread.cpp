@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "model/plot_points.hpp"
 #include "trace/device_stats.hpp"
 
 namespace wg::analysis {
@@ -28,18 +29,6 @@ constexpr SpreadCause kOrder[] = {SpreadCause::kShape, SpreadCause::kDevice, Spr
                                   SpreadCause::kClock, SpreadCause::kWarmup, SpreadCause::kCallSite,
                                   SpreadCause::kStep};
 constexpr double kNearly = 0.7;
-
-template <typename Value>
-std::vector<double> plot_points(size_t size, const Value& value_at) {
-  std::vector<double> points(std::min(size, kMostPlotPoints));
-  for (size_t k = 0; k < points.size(); ++k) {
-    const size_t first = k * size / points.size();
-    const size_t last = (k + 1) * size / points.size();
-    for (size_t i = first; i < last; ++i) points[k] += value_at(i);
-    points[k] = std::round(points[k] / (last - first));
-  }
-  return points;
-}
 
 Residuals residuals_of(const LaunchSeries& series, double mean_ns) {
   // No profiler's timer is coarser than about a microsecond.
@@ -130,11 +119,10 @@ std::optional<std::string> advice_for(const Spread& spread, const LaunchSeries& 
 
 Spread explain(const LaunchSeries& series, const GroupStats& group) {
   Spread spread{.relative = group.stddev_ns / group.mean_ns};
-  spread.series_ns = plot_points(series.size(), [&](size_t i) { return series.activity(i).duration_ns; });
   Residuals residuals = residuals_of(series, group.mean_ns);
   const Causes causes(series, residuals, group.mean_ns);
   const std::vector<float>& clocks = causes.clocks_mhz();
-  spread.series_clock_mhz = plot_points(clocks.size(), [&](size_t i) { return clocks[i]; });
+
   const std::vector<double> means = spread.relative >= kNegligibleSpread
                                         ? split_variance(causes, residuals, group.mean_ns, spread)
                                         : std::vector<double>();
@@ -156,6 +144,13 @@ Spread explain(const LaunchSeries& series, const GroupStats& group) {
   } else {
     spread.sentence = wg::format("The trace cannot tell what causes {} spread of {} over {} launches.",
                                  spread.shares.empty() ? "its" : "most of its", relative, format_count(group.count));
+  }
+  spread.series_ns = plot_points(series.size(), kMostPlotPoints, spread.cause,
+                                 [&](size_t i) { return series.activity(i).duration_ns; });
+  spread.series_clock_mhz =
+      plot_points(clocks.size(), kMostPlotPoints, SpreadCause::kClock, [&](size_t i) { return clocks[i]; });
+  for (std::vector<double>* points : {&spread.series_ns, &spread.series_clock_mhz}) {
+    for (double& point : *points) point = std::round(point);
   }
   spread.advice = advice_for(spread, series, !clocks.empty());
   return spread;

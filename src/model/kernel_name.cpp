@@ -69,8 +69,9 @@ Signature split_signature(std::string_view name) {
 
 // Frameworks launch a few generic kernels with the operation as a functor or a lambda inside a named function.
 bool names_an_operation(std::string_view word) {
-  static constexpr auto kMarks = std::to_array<std::string_view>(
-      {"Functor", "functor", "_kernel", "Kernel", "_cuda", "Ops", "_op", "Op", "Distribution"});
+  static constexpr auto kMarks =
+      std::to_array<std::string_view>({"Functor", "functor", "_kernel", "Kernel", "_cuda", "Ops", "_op", "Op",
+                                       "Distribution", "multiplies", "divides", "plus", "minus"});
   static constexpr auto kPlumbing = std::to_array<std::string_view>(
       {"gpu_kernel", "UnaryFunctor", "BinaryFunctor", "ReduceOp", "TensorAssignOp", "TensorCwise", "func_wrapper",
        "ListFunctor", "ScalarFunctor", "ListAlphaFunctor", "OpaqueType", "Operator", "OpClass"});

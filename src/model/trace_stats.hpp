@@ -156,7 +156,7 @@ struct Spread {
   std::vector<VarianceShare> shares;
   double unexplained_share = 1;
   std::optional<std::string> advice;
-  // The launches in order: each point is one launch, or the mean of several in a row.
+  // The launches in order: see model/plot_points.hpp.
   std::vector<double> series_ns;
   std::vector<double> series_clock_mhz;
 

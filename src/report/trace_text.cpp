@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "model/plot_points.hpp"
 #include "report/trace_tables.hpp"
 
 namespace wg::report {
@@ -27,16 +27,11 @@ std::string heading(std::string_view text, const Terminal& terminal) {
 
 // One line of bars, then the values of the lowest and the highest bar.
 template <typename Format>
-std::string plot(std::string_view title, const std::vector<double>& series, const Format& format_value) {
+std::string plot(std::string_view title, const std::vector<double>& series, SpreadCause cause,
+                 const Format& format_value) {
   constexpr std::array<std::string_view, 8> kBars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  const size_t width = std::min(series.size(), kPlotWidth);
-  if (width < 2) return {};
-  std::vector<double> points;
-  for (size_t i = 0; i < width; ++i) {
-    const size_t first = i * series.size() / width;
-    const size_t last = (i + 1) * series.size() / width;
-    points.push_back(mean(std::span(series).subspan(first, last - first)));
-  }
+  const std::vector<double> points = plot_points(series.size(), kPlotWidth, cause, [&](size_t i) { return series[i]; });
+  if (points.size() < 2) return {};
   const auto [low, high] = std::ranges::minmax(points);
   std::string bars;
   for (const double point : points)
@@ -50,10 +45,10 @@ std::string spread_text(const GroupStats& group, const Terminal& terminal) {
   if (group.origin) text += paragraph(describe_origin(*group.origin), terminal);
   text += paragraph(spread.sentence, terminal);
   if (!spread.shares.empty()) text += paragraph("Variance: " + describe_shares(spread) + ".", terminal);
-  text += plot("In order", spread.series_ns, [](double ns) { return format_duration(ns); });
+  text += plot("In order", spread.series_ns, spread.cause, [](double ns) { return format_duration(ns); });
   const std::vector<double>& clocks = spread.series_clock_mhz;
   if (std::ranges::adjacent_find(clocks, std::not_equal_to()) == clocks.end()) return text;
-  text += plot("Clock", spread.series_clock_mhz, [](double mhz) { return wg::format("{:.0f} MHz", mhz); });
+  text += plot("Clock", clocks, SpreadCause::kClock, [](double mhz) { return wg::format("{:.0f} MHz", mhz); });
   return text;
 }
 

@@ -142,14 +142,19 @@ std::optional<KernelOrigin> kernel_origin(std::string_view name, std::string_vie
 void note_stray_kernels(std::vector<GroupStats>& kernels) {
   constexpr int64_t kShortestLoop = 10;
   int64_t looped_launches = 0;
+  int64_t cublas_launches = 0;
   bool beside_cutlass = false;
   for (const GroupStats& kernel : kernels) {
-    if (is_from(kernel, "cuBLAS") || kernel.count < kShortestLoop || !contains(to_lower(kernel.name), "gemm")) continue;
+    cublas_launches += is_from(kernel, "cuBLAS") ? kernel.count : 0;
+    // A framework mixes its own GEMMs with cuBLAS's as a matter of course.
+    const bool is_programs_own = !kernel.origin || kernel.origin->launched_by == kernel.origin->library;
+    if (!is_programs_own && !is_from(kernel, "CUTLASS")) continue;
+    if (kernel.count < kShortestLoop || !contains(to_lower(kernel.name), "gemm")) continue;
     looped_launches += kernel.count;
-    beside_cutlass = beside_cutlass || is_from(kernel, "CUTLASS");
+    beside_cutlass = beside_cutlass || !is_programs_own;
   }
   for (GroupStats& kernel : kernels) {
-    if (!is_from(kernel, "cuBLAS") || kernel.count * kShortestLoop > looped_launches) continue;
+    if (!is_from(kernel, "cuBLAS") || cublas_launches * kShortestLoop > looped_launches) continue;
     const std::string launched = kernel.count == 1 ? "once" : wg::format("{} times", kernel.count);
     kernel.origin->note =
         beside_cutlass

@@ -155,6 +155,11 @@ def test_explains_a_spread(warpgauge, write):
     assert (warpgauge.folder / "r.html").read_text().count("<circle") == 100
 
 
+def test_the_plot_of_many_launches_keeps_both_levels(warpgauge, tmp_path):
+    trace = write_xspace(tmp_path / "in", list(loop("gemm", [10_000, 10_000, 30_000] * 1000)))
+    assert "10.00 us to 30.00 us\n" in warpgauge("stats", trace).stdout
+
+
 def test_two_traces_are_compared_across_spellings(warpgauge, tmp_path):
     nsight = "void <unnamed>::gemm<(int)4, (bool)1, (unsigned long)2>(T1 *)"
     first = write_nsys(tmp_path / "a", [*loop(nsight, [9000, 11000] * 10, gap=0), Work("check", 300_000, 10)])

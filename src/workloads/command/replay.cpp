@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/fits.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -168,9 +169,11 @@ void time_recording(const Timeline& timeline, const Timed& timed, const measure:
   const auto count = static_cast<int64_t>(times.size());
   const auto unsettled = static_cast<int64_t>(
       measure::unsettled_start(times, kTimerStepNs, measure::Series().blocks(), plan.profile.tolerance));
+  const auto slow_start =
+      static_cast<int64_t>(analysis::warmup_length(std::vector<float>(times.begin(), times.end()), kTimerStepNs));
   const int64_t warmup = limits.warmup_iterations
                              ? std::max<int64_t>(0, *limits.warmup_iterations - static_cast<int64_t>(skipped))
-                             : std::max<int64_t>(unsettled, count > 2 ? 1 : 0);
+                             : std::max<int64_t>({unsettled, slow_start, count > 2 ? 1 : 0});
   if (warmup >= count)
     throw Error(wg::format("the command gave {}, and all are warm-up", plural(std::ssize(all), "sample")),
                 "Ask for fewer warm-up iterations.");

@@ -50,5 +50,20 @@ TEST(KernelOrigin, TheLaunchingFileOutranksTheName) {
   EXPECT_EQ(facts("triton_poi_fused_0", "libtorch_python.so"), "Triton?");
 }
 
+TEST(KernelOrigin, OnlyABenchmarksRareCublasKernelIsCalledVerification) {
+  const auto is_noted = [](const char* looped, int64_t cublas_launches) {
+    std::vector<GroupStats> kernels = {{.name = looped, .count = 210},
+                                       {.name = "ampere_sgemm_128x64_nn", .count = cublas_launches}};
+    for (GroupStats& kernel : kernels) kernel.origin = kernel_origin(kernel.name, "");
+    note_stray_kernels(kernels);
+    return kernels[1].origin->note.has_value();
+  };
+  EXPECT_TRUE(is_noted("cutlass_simt_sgemm_128x128_8x2_nn_align1", 1));
+  EXPECT_TRUE(is_noted("my_gemm", 1));
+  EXPECT_FALSE(is_noted("my_gemm", 100));
+  EXPECT_FALSE(is_noted("gemm_fusion_dot_3", 1));
+  EXPECT_FALSE(is_noted("sm80_xmma_fprop_implicit_gemm_f16f16", 1));
+}
+
 }  // namespace
 }  // namespace wg::trace
