@@ -62,7 +62,7 @@ def main() -> None:
         small, large = Path(folder, "small.hlo"), Path(folder, "large.hlo")
         small.write_text(text)
         large.write_text(repeated(text, 10))
-        cost = [BINARY, "cost", "--json", "--model", "xla"]
+        cost: list[Path | str] = [BINARY, "cost", "--json", "--model", "xla"]
 
         peer_s, ours_s, peer_cpu_s, ours_cpu_s = [], [], [], []
         for _ in range(ROUNDS):

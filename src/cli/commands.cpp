@@ -5,6 +5,12 @@ namespace wg::cli {
 // Each is defined in the file of its name.
 Command convert_command();
 Command cost_command();
+Command xla_runner_command();
+Command xla_compute_cost_command();
+Command xla_get_device_stats_command();
+Command xla_compute_xspace_stats_command();
+Command xla_links_command();
+Command stablehlo_command();
 Command doctor_command();
 Command gemm_command();
 Command run_command();
@@ -31,6 +37,12 @@ std::vector<Command> all_commands() {
       // Modules
       cost_command(),
       convert_command(),
+      xla_runner_command(),
+      xla_compute_cost_command(),
+      xla_get_device_stats_command(),
+      xla_compute_xspace_stats_command(),
+      xla_links_command(),
+      stablehlo_command(),
 
       // Traces
       stats_command(),

@@ -1,11 +1,12 @@
-#include <algorithm>
-
+#include "analysis/roofline.hpp"
 #include "base/format.hpp"
 #include "base/terminal.hpp"
 #include "cli/command.hpp"
 #include "hlo/cost/summary.hpp"
 #include "hlo/module_file.hpp"
 #include "report/cost_report.hpp"
+#include "trace/read_trace.hpp"
+#include "workloads/hlo/stablehlo.hpp"
 
 namespace wg::cli {
 namespace {
@@ -16,25 +17,31 @@ std::vector<std::string_view> choices_of() {
   return {kNames.begin(), kNames.end()};
 }
 
-template <typename Enum>
-std::optional<Enum> chosen(const Arguments& arguments, std::string_view option) {
-  const std::optional<std::string> name = arguments.text(option);
-  constexpr auto kNames = enum_names(Enum{});
-  return name ? std::optional(static_cast<Enum>(std::ranges::find(kNames, *name) - kNames.begin())) : std::nullopt;
+Roofline roofline_from(const hlo::Module& module, const Path& path) {
+  const Timeline timeline = trace::read_trace(path);
+  for (const std::string& warning : timeline.warnings) print_warning(warning);
+  if (timeline.devices.empty())
+    throw Error(wg::format("{} has no work on a GPU", path.string()), "Give the trace of a run on a GPU.");
+  Roofline roofline = analysis::join_roofline(module, timeline);
+  if (!module.is_scheduled)
+    print_warning("kernels are named after the optimised module; give the dump that ends in after_optimizations.txt");
+  if (roofline.time_ns == 0) print_warning(wg::format("the trace has no work of a module called '{}'", module.name));
+  return roofline;
 }
 
 int run_cost(const Arguments& arguments) {
-  const hlo::CostModel model = *chosen<hlo::CostModel>(arguments, "model");
+  const hlo::CostModel model = *arguments.choice<hlo::CostModel>("model");
   const auto top = static_cast<size_t>(*arguments.integer("top", 1, INT32_MAX));
-  hlo::ModuleFile file = hlo::read_module_file(arguments.operands[0]);
-  if (file.modules.empty()) throw Error(wg::format("{} is StableHLO", file.name), "Give HLO text or a proto.");
-  if (arguments.has("module")) file.modules = {hlo::choose_module(file, arguments.text("module"))};
+  hlo::ModuleFile file = workloads::read_as_hlo(arguments.operands[0], arguments.text("plugin"));
+  if (arguments.has("module") || arguments.has("trace"))
+    file.modules = {hlo::choose_module(file, arguments.text("module"))};
   std::vector<ModuleCost> costs;
   for (const auto& module : file.modules) {
     costs.push_back(
-        hlo::summarize_cost(*module, hlo::analyze_cost(*module, model), chosen<hlo::GroupBy>(arguments, "by")));
+        hlo::summarize_cost(*module, hlo::analyze_cost(*module, model), arguments.choice<hlo::GroupBy>("by")));
     for (const std::string& note : costs.back().notes) print_warning(note);
   }
+  if (const auto path = arguments.text("trace")) costs[0].roofline = roofline_from(*file.modules[0], *path);
   if (arguments.enabled("json")) {
     print(report::cost_json(costs));
     return kExitOk;
@@ -56,8 +63,10 @@ Command cost_command() {
       .max_operands = 1,
       .options = {{"model", "NAME", "What to count", "executed", choices_of<hlo::CostModel>()},
                   {"by", "KEY", "Break the total down", "", choices_of<hlo::GroupBy>()},
+                  {"trace", "FILE", "A trace of this optimised module, for a roofline of each kernel"},
                   {"top", "N", "Rows to show in each list; --json has them all", "20"},
                   {"module", "NAME", "One of several modules in the file, by name or by number from 1"},
+                  {"plugin", "FILE", "The PJRT plugin that reads StableHLO, instead of an installed one"},
                   kJsonOption},
       .details = R"(FILE is HLO text, an HLO proto or snapshot, or StableHLO; '-' is standard input.
 

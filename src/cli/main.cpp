@@ -18,7 +18,9 @@ std::string command_list(const std::vector<Command>& commands, std::string_view 
   std::string text;
   for (const Command& command : commands) {
     if (command.summary.empty() || !command.name.starts_with(prefix)) continue;
-    text += wg::format("  {:<16}{}\n", command.name, command.summary);
+    constexpr size_t kNameWidth = 24;
+    const std::string gap = command.name.size() < kNameWidth ? "" : "\n" + std::string(2 + kNameWidth, ' ');
+    text += wg::format("  {:<{}}{}{}\n", command.name, kNameWidth, gap, command.summary);
   }
   return text;
 }
@@ -62,7 +64,12 @@ int explain_commands(const std::vector<Command>& commands, const std::vector<std
   throw Error(wg::format("there is no command '{}'", name), suggest_choice(name, names));
 }
 
-int dispatch(std::vector<std::string> words) {
+int dispatch(std::string_view program, std::vector<std::string> words) {
+  const std::vector<Command> commands = all_commands();
+  // Through a link with the name of one of XLA's tools.
+  const std::string called_as(program.substr(program.rfind('/') + 1));
+  if (called_as != "links" && std::ranges::count(commands, "xla " + called_as, &Command::name) > 0)
+    words.insert(words.begin(), {"xla", called_as});
   if (!words.empty() && words[0] == "--version") {
     print(wg::format("warpgauge {}\n", version()));
     return kExitOk;
@@ -71,7 +78,6 @@ int dispatch(std::vector<std::string> words) {
     words.erase(words.begin());
     words.emplace_back("--help");
   }
-  const std::vector<Command> commands = all_commands();
   const Command* command = take_command(commands, words);
   if (command == nullptr) return explain_commands(commands, words);
   if (std::any_of(words.begin(), std::ranges::find(words, "--"), is_help)) {
@@ -86,7 +92,7 @@ int dispatch(std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   try {
-    return wg::cli::dispatch({argv + 1, argv + argc});
+    return argc < 1 ? wg::cli::kExitError : wg::cli::dispatch(argv[0], {argv + 1, argv + argc});
   } catch (const wg::Error& error) {
     wg::print_error(error.describe());
   } catch (const std::bad_alloc&) {

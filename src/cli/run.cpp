@@ -1,5 +1,6 @@
 #include "base/error.hpp"
 #include "cli/against.hpp"
+#include "cli/hlo_options.hpp"
 #include "cli/measuring.hpp"
 #include "cli/spreading.hpp"
 #include "workloads/hlo/hlo_kind.hpp"
@@ -16,6 +17,7 @@ workloads::Settings read_settings(const Arguments& arguments) {
   }
   settings.xla_flags.insert(settings.xla_flags.end(), arguments.prefixed.begin(), arguments.prefixed.end());
   settings.autotune_cache = arguments.text("autotune-cache");
+  settings.hlo = read_hlo_options(arguments);
   settings.save_arrays = arguments.enabled("save-arrays");
   if (settings.save_arrays && !arguments.has("out")) throw Error("--save-arrays has nowhere to save", "Add --out DIR.");
   return settings;
@@ -32,6 +34,7 @@ int run(const Arguments& arguments) {
   if (arguments.has("threshold") && !arguments.has("against")) {
     throw Error("--threshold is for --against", "Give it to 'warpgauge compare' instead.");
   }
+  check_lone_module(jobs, arguments);
   filter_jobs(jobs, arguments.all("filter"));
   keep_own_shard(jobs, options, arguments);
   if (arguments.enabled("list")) return list_jobs(jobs, arguments);
@@ -70,6 +73,7 @@ Examples:
   for (const auto& more : {against_options(), spreading_options()}) {
     command.options.insert(command.options.end(), more.begin(), more.end());
   }
+  add_hlo_options(command.options);
   return command;
 }
 

@@ -92,6 +92,25 @@ using ClientAddressableDevices = ListGetter<16, Handle>;
 using LoadedExecutableAddressableDevices = ListGetter<52, Handle>;
 using BufferDimensions = ListGetter<60, int64_t>;
 
+struct EventOnReady : Arguments<9> {
+  Handle event;
+  // Owns the error.
+  void (*callback)(Handle error, void* context);
+  void* context;
+};
+
+struct ExecutableMemoryStats : Arguments<96> {
+  Handle executable;
+  int64_t code_bytes;
+  int64_t argument_bytes;
+  int64_t output_bytes;
+  // Arguments that are reused for outputs.
+  int64_t alias_bytes;
+  int64_t temporary_bytes;
+  // The same five for the host, and room for what later versions add.
+  int64_t later_fields[16];
+};
+
 using PluginInitialize = Arguments<3>;
 
 struct ClientCreate : Arguments<10> {

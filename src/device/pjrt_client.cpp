@@ -1,10 +1,13 @@
 #include "device/pjrt_client.hpp"
 
 #include <algorithm>
+#include <future>
 #include <numeric>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "base/wire.hpp"
 
 namespace wg::device {
@@ -29,20 +32,44 @@ pjrt::NamedValue named(std::string_view name, pjrt::NamedValue::Type type) {
   return {{sizeof(pjrt::NamedValue)}, name.data(), name.size(), type, {}, 1};
 }
 
+void write_build_options(wire::Writer& proto, const CompileOptions& options) {
+  constexpr int kDeviceOrdinal = 1, kResultLayout = 2, kReplicas = 4, kPartitions = 5, kSpmd = 6,
+                kAliasPassthrough = 10;
+  constexpr int kBackendOnly = 11, kPropagateToOutput = 12, kPropagateToParameters = 18, kShardy = 19;
+  proto.integer(kDeviceOrdinal, -1).integer(kReplicas, options.replicas).integer(kPartitions, options.partitions);
+  for (const auto& [field, is_set] : {std::pair(kSpmd, options.spmd),
+                                      {kShardy, options.shardy},
+                                      {kBackendOnly, options.backend_only},
+                                      {kAliasPassthrough, options.alias_passthrough_params}}) {
+    if (is_set) proto.integer(field, 1);
+  }
+  proto.packed_integers(kPropagateToOutput, options.propagate_to_output)
+      .packed_integers(kPropagateToParameters, options.propagate_to_parameters);
+  if (options.result_layout) proto.bytes(kResultLayout, *options.result_layout);
+}
+
+pjrt::MemoryLayout layout_of(std::span<const int64_t> minor_to_major) {
+  constexpr size_t kTiledSize = sizeof(pjrt::Header) + 5 * sizeof(void*);
+  return {{sizeof(pjrt::MemoryLayout)}, {kTiledSize}, minor_to_major.data(), minor_to_major.size()};
+}
+
 std::string serialize(const CompileOptions& options) {
+  constexpr int kArgumentLayouts = 1;
   constexpr int kTupledArguments = 2;
   constexpr int kBuildOptions = 3;
   constexpr int kOverrides = 7;
-  constexpr int kDeviceOrdinal = 1;
-  constexpr int kReplicas = 4;
-  constexpr int kPartitions = 5;
   wire::Writer proto;
+  for (const std::string& layout : options.argument_layouts) proto.bytes(kArgumentLayouts, layout);
   proto.integer(kTupledArguments, options.tupled_arguments ? 1 : 0).message(kBuildOptions, [&] {
-    proto.integer(kDeviceOrdinal, -1).integer(kReplicas, options.replicas).integer(kPartitions, options.partitions);
+    write_build_options(proto, options);
   });
   for (const auto& entry : options.overrides) {
-    // A map entry whose value is a string, which XLA converts to the field's type.
-    proto.message(kOverrides, [&] { proto.bytes(1, entry.first).message(2, [&] { proto.bytes(1, entry.second); }); });
+    // XLA converts a string to the field's type, but spells booleans differently from one version to the next.
+    const std::string word = to_lower(entry.second);
+    const auto write_value = [&] {
+      word == "true" || word == "false" ? proto.integer(2, word == "true" ? 1 : 0) : proto.bytes(1, entry.second);
+    };
+    proto.message(kOverrides, [&] { proto.bytes(1, entry.first).message(2, write_value); });
   }
   return proto.take();
 }
@@ -65,7 +92,7 @@ std::optional<PjrtBuffer> PjrtBuffer::duplicate() const {
   }
 }
 
-HostArray PjrtBuffer::download() const {
+HostArray PjrtBuffer::download(std::span<const int64_t> minor_to_major) const {
   const auto type = static_cast<size_t>(plugin_.get<pjrt::BufferElementType>(handle()));
   const auto dims = plugin_.get<pjrt::BufferDimensions>(handle());
   HostArray array{type < std::size(kBufferTypes) ? kBufferTypes[type] : kInvalid, {dims.begin(), dims.end()}};
@@ -73,8 +100,7 @@ HostArray PjrtBuffer::download() const {
 
   std::vector<int64_t> row_major(dims.size());
   std::iota(row_major.rbegin(), row_major.rend(), 0);
-  constexpr size_t kTiledSize = sizeof(pjrt::Header) + 5 * sizeof(void*);
-  pjrt::MemoryLayout layout{{sizeof layout}, {kTiledSize}, row_major.data(), row_major.size()};
+  pjrt::MemoryLayout layout = layout_of(minor_to_major.empty() ? row_major : minor_to_major);
   array.bytes.resize(plugin_.call(pjrt::BufferToHostBuffer{{}, handle(), &layout}).destination_size);
   if (array.bytes.empty()) return array;
   plugin_.await(
@@ -89,6 +115,24 @@ PjrtExecution::PjrtExecution(const PjrtPlugin& plugin, BufferLists outputs, cons
 
 void PjrtExecution::wait() const {
   for (const auto& event : events_) plugin_.call(pjrt::EventAwait{{}, event.get()});
+}
+
+std::vector<int64_t> PjrtExecution::wait_for_each() const {
+  using Promise = std::promise<int64_t>;
+  const auto stamp = [](Handle /*error*/, void* promise) {
+    std::unique_ptr<Promise>(static_cast<Promise*>(promise))->set_value(now_ns());
+  };
+  std::vector<std::future<int64_t>> ends;
+  for (const auto& event : events_) {
+    auto promise = std::make_unique<Promise>();
+    ends.push_back(promise->get_future());
+    plugin_.call(pjrt::EventOnReady{{}, event.get(), stamp, promise.release()});
+  }
+  wait();
+  std::vector<int64_t> ends_ns;
+  ends_ns.reserve(ends.size());
+  for (std::future<int64_t>& end : ends) ends_ns.push_back(end.get());
+  return ends_ns;
 }
 
 PjrtExecutable::PjrtExecutable(const PjrtPlugin& plugin, Handle loaded)
@@ -108,6 +152,15 @@ CompiledProgram PjrtExecutable::optimized_program() const {
   program.code = code.data();
   plugin_.call(pjrt::ExecutableOptimizedProgram{{}, executable_.get(), &program});
   return {std::string(program.format, program.format_size), std::move(code)};
+}
+
+std::optional<int64_t> PjrtExecutable::memory_bytes() const {
+  try {
+    const auto stats = plugin_.call(pjrt::ExecutableMemoryStats{{}, executable_.get()});
+    return stats.argument_bytes + stats.output_bytes - stats.alias_bytes + stats.temporary_bytes;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 PjrtExecution PjrtExecutable::execute(const BufferLists& arguments) const {
@@ -148,8 +201,10 @@ PjrtClient::PjrtClient(const PjrtPlugin& plugin, int devices) : plugin_(plugin) 
     // By default XLA takes three quarters of every card at once, and may use no more.
     options.emplace_back(named("preallocate", pjrt::NamedValue::kBool)).boolean = false;
     options.emplace_back(named("memory_fraction", pjrt::NamedValue::kFloat)).real = 0.95F;
-    options.emplace_back(named("visible_devices", pjrt::NamedValue::kIntegerList)).integers = ordinals.data();
-    options.back().value_size = ordinals.size();
+    if (devices != kAllGpus) {
+      options.emplace_back(named("visible_devices", pjrt::NamedValue::kIntegerList)).integers = ordinals.data();
+      options.back().value_size = ordinals.size();
+    }
   } else {
     options.emplace_back(named("cpu_device_count", pjrt::NamedValue::kInteger)).integer = devices;
   }
@@ -171,7 +226,8 @@ PjrtExecutable PjrtClient::compile(std::string_view format, std::string_view cod
   return {plugin_, plugin_.call(pjrt::ClientCompile{{}, client_, &program, proto.data(), proto.size()}).executable};
 }
 
-PjrtBuffer PjrtClient::upload(const HostArray& array, Handle device) const {
+PjrtBuffer PjrtClient::upload(const HostArray& array, Handle device, std::span<const int64_t> minor_to_major) const {
+  pjrt::MemoryLayout layout = layout_of(minor_to_major);
   const auto transfer = plugin_.call(pjrt::ClientBufferFromHostBuffer{{},
                                                                       client_,
                                                                       array.bytes.data(),
@@ -181,7 +237,9 @@ PjrtBuffer PjrtClient::upload(const HostArray& array, Handle device) const {
                                                                       nullptr,
                                                                       0,
                                                                       pjrt::kImmutableUntilTransferCompletes,
-                                                                      device});
+                                                                      device,
+                                                                      nullptr,
+                                                                      minor_to_major.empty() ? nullptr : &layout});
   PjrtBuffer buffer(plugin_, transfer.buffer);
   plugin_.await(transfer.done_with_host_buffer);
   buffer.wait();

@@ -21,7 +21,8 @@ class PjrtBuffer {
   void wait() const;
   // A copy on the same device; nothing if this plugin cannot make one.
   std::optional<PjrtBuffer> duplicate() const;
-  HostArray download() const;
+  // Asks for this layout, or else for row-major.
+  HostArray download(std::span<const int64_t> minor_to_major = {}) const;
 
  private:
   PjrtPlugin plugin_;
@@ -38,6 +39,8 @@ class PjrtExecution {
 
   // Throws Error if it failed.
   void wait() const;
+  // Waits, and gives the moment at which each device finished, as now_ns() counts.
+  std::vector<int64_t> wait_for_each() const;
   const BufferLists& outputs() const { return outputs_; }
   // Lets the next execution reuse the outputs' memory before this one has been waited for.
   void drop_outputs() { outputs_.clear(); }
@@ -60,6 +63,8 @@ class PjrtExecutable {
   std::span<const pjrt::Handle> devices() const;
   // After XLA's passes.
   CompiledProgram optimized_program() const;
+  // What one execution holds on each device: arguments, outputs and temporaries. Nothing if the plugin does not say.
+  std::optional<int64_t> memory_bytes() const;
   PjrtExecution execute(const BufferLists& arguments) const;
 
  private:
@@ -73,9 +78,22 @@ struct CompileOptions {
   int64_t replicas = 1;
   int64_t partitions = 1;
   bool tupled_arguments = false;
+  bool spmd = false;
+  bool shardy = false;
+  // Skips the optimisation passes.
+  bool backend_only = false;
+  bool alias_passthrough_params = false;
+  // Where the partitioner may choose the sharding.
+  std::vector<int64_t> propagate_to_parameters;
+  std::vector<int64_t> propagate_to_output;
+  // ShapeProtos. Without them the device's usual layouts apply, whatever the module says.
+  std::vector<std::string> argument_layouts;
+  std::optional<std::string> result_layout;
   // Fields of XLA's DebugOptions, for this compilation only.
   std::map<std::string, std::string> overrides;
 };
+
+constexpr int kAllGpus = 0;
 
 // Lives as long as its process: a worker exits without tearing XLA down, which takes longer than many benchmarks.
 class PjrtClient {
@@ -89,8 +107,8 @@ class PjrtClient {
   size_t device_count() const;
 
   PjrtExecutable compile(std::string_view format, std::string_view code, const CompileOptions& options) const;
-  // Returns when the device has the data.
-  PjrtBuffer upload(const HostArray& array, pjrt::Handle device) const;
+  // Returns when the device has the data, in the layout given or else its usual one.
+  PjrtBuffer upload(const HostArray& array, pjrt::Handle device, std::span<const int64_t> minor_to_major = {}) const;
 
  private:
   PjrtPlugin plugin_;

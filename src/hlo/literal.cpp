@@ -36,20 +36,18 @@ bool is_varint(ElementType type) {
 
 int64_t sign_extend(uint64_t value, int bits) { return static_cast<int64_t>(value << (64 - bits)) >> (64 - bits); }
 
-// The fewest digits that read back as the same value of the type.
 std::string float_text(ElementType type, uint64_t bits) {
   const double value = decode_element(type, bits);
   if (!std::isfinite(value))
     return wg::format("{}{}", std::signbit(value) ? "-" : "", std::isnan(value) ? "nan" : "inf");
   // XLA would read "-0" back without its sign.
   if (value == 0 && std::signbit(value)) return "-0.0";
-  const int first = type == kF64 ? 15 : type == kF32 ? 6 : 4;
-  for (int digits = first;; ++digits) {
-    std::string text = wg::format("{:.{}g}", value, digits);
-    double read = 0;
-    std::from_chars(text.data(), text.data() + text.size(), read);
-    if (digits == 17 || decode_element(type, encode_element(type, read)) == value) return text;
-  }
+  // The digits that always read back as the same value.
+  const int all_digits = 2 + static_cast<int>((info_of(type).mantissa_bits + 1) * std::log10(2));
+  std::string text = wg::format("{:.{}g}", value, type == kF64 ? 15 : type == kF32 ? 6 : all_digits);
+  double read = 0;
+  std::from_chars(text.data(), text.data() + text.size(), read);
+  return decode_element(type, encode_element(type, read)) == value ? text : wg::format("{:.{}g}", value, all_digits);
 }
 
 std::string element_text(ElementType type, const uint64_t* value) {
@@ -67,20 +65,32 @@ std::string element_text(ElementType type, const uint64_t* value) {
   }
 }
 
-void append_values(std::string& text, ElementType type, std::span<const int64_t> dims, const uint64_t*& next,
-                   std::string_view inner_space) {
-  if (dims.empty()) {
-    text += element_text(type, next);
-    next += info_of(type).kind == NumberKind::kComplex ? 2 : 1;
-    return;
+struct ArrayPrinter {
+  ElementType type;
+  std::span<const int64_t> dims;
+  const uint64_t* next;
+  std::string_view line_break;
+  std::string text;
+
+  // `outer` is the position along the axis before.
+  void append(size_t axis, int64_t outer) {
+    if (axis == dims.size()) {
+      text += element_text(type, next);
+      next += info_of(type).kind == NumberKind::kComplex ? 2 : 1;
+      return;
+    }
+    const bool is_row = axis + 1 == dims.size();
+    const std::string_view inside = dims.size() == 1 || dims[axis] == 0 ? "" : is_row ? " " : line_break;
+    text += is_row && axis > 0 && line_break != " " ? "  {" : "{";
+    if (!is_row && axis > 0 && dims.size() > 3) text += wg::format(" /*i{}={}*/", axis - 1, outer);
+    text += inside;
+    for (int64_t i = 0; i < dims[axis]; ++i) {
+      if (i > 0) text.append(",").append(is_row ? " " : line_break);
+      append(axis + 1, i);
+    }
+    text.append(inside).append("}");
   }
-  text.append("{").append(dims[0] > 0 ? inner_space : "");
-  for (int64_t i = 0; i < dims[0]; ++i) {
-    if (i > 0) text += ", ";
-    append_values(text, type, dims.subspan(1), next, inner_space);
-  }
-  text.append(dims[0] > 0 ? inner_space : "").append("}");
-}
+};
 
 }  // namespace
 
@@ -141,12 +151,22 @@ std::vector<size_t> physical_positions(const Shape& shape) {
   return positions;
 }
 
-std::string values_text(ElementType type, std::span<const int64_t> dims, std::span<const uint64_t> values) {
+std::vector<uint64_t> row_major_values(const Shape& shape, Fields literal) {
+  const std::vector<uint64_t> stored = literal_values(shape, literal);
+  const size_t parts = info_of(shape.type).kind == NumberKind::kComplex ? 2 : 1;
+  std::vector<uint64_t> values;
+  for (const size_t position : physical_positions(shape)) {
+    for (size_t part = 0; part < parts; ++part) values.push_back(stored[position * parts + part]);
+  }
+  return values;
+}
+
+std::string values_text(ElementType type, std::span<const int64_t> dims, std::span<const uint64_t> values,
+                        std::string_view line_break) {
   if (type == kPred && dims.empty()) return values[0] != 0 ? "true" : "false";
-  std::string text;
-  const uint64_t* next = values.data();
-  append_values(text, type, dims, next, dims.size() > 1 ? " " : "");
-  return text;
+  ArrayPrinter printer{type, dims, values.data(), line_break};
+  printer.append(0, 0);
+  return std::move(printer.text);
 }
 
 }  // namespace wg::hlo

@@ -19,11 +19,14 @@ void write_literal_shape(wire::Writer& out, const Shape& shape);
 void write_array_literal(wire::Writer& out, const Shape& shape, std::span<const uint64_t> values);
 // Throws Error unless there is a value for each element.
 std::vector<uint64_t> literal_values(const Shape& shape, Fields literal);
+std::vector<uint64_t> row_major_values(const Shape& shape, Fields literal);
 
 // For each element in row-major order, its position under the shape's layout.
 std::vector<size_t> physical_positions(const Shape& shape);
 
 // An array in row-major order as XLA prints it, without the shape: "{ { 1, 2 }, { 3, 4 } }".
-std::string values_text(ElementType type, std::span<const int64_t> dims, std::span<const uint64_t> values);
+// `line_break` is a space in HLO text, and a newline in XLA's log.
+std::string values_text(ElementType type, std::span<const int64_t> dims, std::span<const uint64_t> values,
+                        std::string_view line_break = " ");
 
 }  // namespace wg::hlo

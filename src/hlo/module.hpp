@@ -85,6 +85,8 @@ struct Module {
   // Text allows one name in several computations; a proto does not.
   bool names_are_unique = true;
   std::vector<SkippedAttribute> skipped;
+  // The LiteralProtos that a snapshot recorded, one for each parameter.
+  std::vector<Fields> arguments;
 
   // The text or bytes that names point into.
   std::shared_ptr<const std::string> source;

@@ -6,6 +6,7 @@
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "hlo/devices.hpp"
+#include "hlo/literal.hpp"
 #include "hlo/module_file.hpp"
 #include "hlo/proto/proto.hpp"
 #include "hlo/text/lexer.hpp"
@@ -39,7 +40,26 @@ int64_t flat_position(const Module& module, bool tupled, int64_t parameter, cons
   return position;
 }
 
+void add_arrays(Fields literal, std::vector<HostArray>& arrays, int depth = 0) {
+  Arena arena;
+  const Shape& shape = *read_shape(arena, literal.text(kLiteralShape), depth);
+  for (const Fields member : literal.messages(kLiteralMembers)) add_arrays(member, arrays, depth + 1);
+  if (shape.is_tuple()) return;
+  HostArray& array = arrays.emplace_back(HostArray{shape.type, {shape.dims.begin(), shape.dims.end()}});
+  if (!shape.is_array()) return;
+  for (const uint64_t& value : row_major_values(shape, literal)) {
+    const auto* bytes = reinterpret_cast<const char*>(&value);
+    array.bytes.insert(array.bytes.end(), bytes, bytes + info_of(component_type(shape.type)).bytes());
+  }
+}
+
 }  // namespace
+
+std::vector<HostArray> recorded_arguments(const Module& module) {
+  std::vector<HostArray> arrays;
+  for (const Fields literal : module.arguments) add_arrays(literal, arrays);
+  return arrays;
+}
 
 Program program_of(std::shared_ptr<const Module> module) {
   for (const SkippedAttribute& skipped : module->skipped) {

@@ -9,6 +9,7 @@
 
 #include "base/files.hpp"
 #include "model/element_type.hpp"
+#include "model/host_array.hpp"
 #include "model/result.hpp"
 
 // What running a module needs from the HLO front end.
@@ -59,6 +60,9 @@ Program program_of(std::shared_ptr<const Module> module);
 std::shared_ptr<const Module> module_from_optimized_program(std::string_view bytes, std::string_view pjrt_format);
 
 Signature signature_of(const Module& module);
+
+// The values that a snapshot recorded for the signature's parameters; none for any other module.
+std::vector<HostArray> recorded_arguments(const Module& module);
 
 enum class CostModel { kExecuted, kXla, kXlaGpu };
 constexpr auto enum_names(CostModel) { return std::to_array<std::string_view>({"executed", "xla", "xla-gpu"}); }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fields.hpp"
+#include "model/roofline.hpp"
 
 // What `warpgauge cost` reports.
 namespace wg {
@@ -77,6 +78,7 @@ struct ModuleCost {
   // "op", "instruction" or "source".
   std::optional<std::string> by;
   std::optional<std::vector<CostShare>> breakdown;
+  std::optional<Roofline> roofline;
 
   static void fields(auto& self, auto& visit) {
     WG_FIELD(module);
@@ -92,6 +94,7 @@ struct ModuleCost {
     WG_FIELD(notes);
     WG_FIELD(by);
     WG_FIELD(breakdown);
+    WG_FIELD(roofline);
   }
 };
 

@@ -8,6 +8,7 @@
 #include "model/kernel.hpp"
 #include "model/machine.hpp"
 #include "model/measurement.hpp"
+#include "model/roofline.hpp"
 #include "model/spill.hpp"
 
 namespace wg {
@@ -145,6 +146,10 @@ struct Benchmark {
   // Of an HLO module after XLA's passes. Fusion removes most of the bytes, so bandwidth is worked out from this one.
   std::optional<Cost> optimized_cost;
   std::optional<Roof> roof;
+  // Of an HLO module on a GPU.
+  std::optional<Roofline> roofline;
+  // What one execution of an HLO module holds on each device: arguments, outputs and temporaries.
+  std::optional<int64_t> peak_memory_bytes;
   std::optional<Power> power;
   std::optional<Outputs> outputs;
   std::optional<Verification> verification;
@@ -189,6 +194,8 @@ struct Benchmark {
     WG_FIELD(cost);
     WG_FIELD(optimized_cost);
     WG_FIELD(roof);
+    WG_FIELD(roofline);
+    WG_FIELD(peak_memory_bytes);
     WG_FIELD(power);
     WG_FIELD(outputs);
     WG_FIELD(verification);

@@ -7,7 +7,7 @@
 #include "base/json_fields.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "report/table.hpp"
+#include "report/roofline_table.hpp"
 
 namespace wg::report {
 namespace {
@@ -127,7 +127,8 @@ std::string cost_text(const ModuleCost& cost, const Terminal& terminal, size_t t
   return wg::format("{}: {} in {}, {} model\n", terminal.paint(printable(cost.module), Style::kBold),
                     plural(cost.instructions, "instruction"), plural(cost.computations, "computation"), cost.model) +
          totals_text(cost, terminal) + breakdown_text(cost, terminal, top) + loops_text(cost.loops, top) +
-         unpriced_text(cost.unpriced, terminal);
+         unpriced_text(cost.unpriced, terminal) +
+         (cost.roofline ? "\n" + roofline_text(*cost.roofline, top, terminal) : "");
 }
 
 std::string cost_json(const std::vector<ModuleCost>& costs) {

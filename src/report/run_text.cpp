@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/kernel_name.hpp"
+#include "report/roofline_table.hpp"
 #include "report/spill_view.hpp"
 #include "report/table.hpp"
 
@@ -201,7 +202,8 @@ std::string run_text(const Results& results, const Terminal& terminal) {
   // Rows with the same thing to say, as is common in a sweep, say it once.
   std::vector<std::pair<std::string, std::vector<std::string>>> details;
   for (const Benchmark* row : rows) {
-    std::string detail = top_kernels(*row, terminal) + remarks(*row, terminal);
+    std::string detail =
+        (row->roofline ? "" : top_kernels(*row, terminal)) + module_text(*row, terminal) + remarks(*row, terminal);
     if (detail.empty()) continue;
     auto same = std::ranges::find(details, detail, [](const auto& entry) { return entry.first; });
     if (same == details.end()) same = details.emplace(same, std::move(detail), std::vector<std::string>());

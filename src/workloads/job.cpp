@@ -56,6 +56,7 @@ void Settings::override_with(const Settings& other) {
   take(limits.warmup_iterations, other.limits.warmup_iterations);
   take(autotune_cache, other.autotune_cache);
   take(save_arrays, other.save_arrays);
+  hlo.override_with(other.hlo);
   xla_flags.insert(xla_flags.end(), other.xla_flags.begin(), other.xla_flags.end());
 }
 

@@ -7,6 +7,7 @@
 #include "base/units.hpp"
 #include "measure/plan.hpp"
 #include "model/result.hpp"
+#include "workloads/hlo/hlo_options.hpp"
 
 namespace wg::workloads {
 
@@ -34,6 +35,8 @@ struct Settings {
   // Write each input and output as a .npy file.
   bool save_arrays = false;
 
+  HloOptions hlo;
+
   void override_with(const Settings& other);
   // Once "both" has been split into two jobs.
   Mode single_mode() const { return mode == ModeChoice::kSustained ? Mode::kSustained : Mode::kBurst; }
@@ -48,6 +51,7 @@ struct Settings {
     WG_FIELD(xla_flags);
     WG_FIELD(autotune_cache);
     WG_FIELD(save_arrays);
+    WG_FIELD(hlo);
   }
 };
 

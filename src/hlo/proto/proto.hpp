@@ -13,6 +13,7 @@ namespace wg::hlo {
 std::shared_ptr<Module> read_proto(std::string bytes);
 
 // The module as an HloModuleProto. Constants that the dump left out get the values that XLA's own parser gives them.
-std::string write_proto(const Module& module);
+// XLA's passes fail on a module that comes with a schedule, so it can be left out.
+std::string write_proto(const Module& module, bool with_schedule = true);
 
 }  // namespace wg::hlo

@@ -237,6 +237,24 @@ void read_config(Fields wrapper, Module& module) {
   });
 }
 
+// An HloSnapshot has them in field 2; an HloUnoptimizedSnapshot has there a list of them for each partition.
+void read_arguments(Fields wrapper, int depth, Module& module) {
+  constexpr uint8_t kArguments = 2;
+  const std::vector<Fields> entries = wrapper.messages(kArguments);
+  const std::vector<Fields> literals = depth == 2            ? entries
+                                       : entries.size() == 1 ? entries[0].messages(1)
+                                                             : std::vector<Fields>();
+  const auto fits = [&](Fields literal, const Shape* parameter) {
+    try {
+      return compatible(*read_shape(module.arena, literal.text(1)), *parameter);
+    } catch (const Error&) {
+      // A module's configuration, which another wrapper keeps under the same number.
+      return false;
+    }
+  };
+  if (std::ranges::equal(literals, module.parameter_shapes, fits)) module.arguments = literals;
+}
+
 }  // namespace
 
 std::shared_ptr<Module> read_proto(std::string bytes) {
@@ -248,6 +266,7 @@ std::shared_ptr<Module> read_proto(std::string bytes) {
     if (!is_module(message)) continue;
     ModuleReader(message, *module).read();
     if (depth == 1) read_config(outer, *module);
+    if (depth > 0) read_arguments(outer, depth, *module);
     return module;
   }
   return nullptr;

@@ -30,7 +30,7 @@ class ModuleWriter {
     }
   }
 
-  std::string write() {
+  std::string write(bool with_schedule) {
     using namespace module_field;
     out_.bytes(kName, module_.name).bytes(kEntryName, names_.computations[module_.entry->index]);
     for (const Computation* computation : module_.computations) {
@@ -39,7 +39,7 @@ class ModuleWriter {
     out_.message(kProgramShape,
                  [&] { write_program_shape(*module_.entry, module_.parameter_shapes, *module_.result_shape); });
     out_.integer(kEntryId, id_of(*module_.entry));
-    if (module_.is_scheduled) out_.message(kSchedule, [&] { write_schedule(); });
+    if (module_.is_scheduled && with_schedule) out_.message(kSchedule, [&] { write_schedule(); });
     return out_.raw(module_.fields.bytes()).take();
   }
 
@@ -141,6 +141,6 @@ class ModuleWriter {
 
 }  // namespace
 
-std::string write_proto(const Module& module) { return ModuleWriter(module).write(); }
+std::string write_proto(const Module& module, bool with_schedule) { return ModuleWriter(module).write(with_schedule); }
 
 }  // namespace wg::hlo

@@ -65,9 +65,8 @@ Computation* ComputationParser::parse() {
   }
   Computation* computation = parse_body(name);
   if (result != nullptr && !compatible(*result, *computation->root->shape)) {
-    throw lexer_.error(name.data(),
-                       wg::format("'{}' is declared to give {}, but its root '{}' gives {}", name, to_text(*result),
-                                  computation->root->name, to_text(*computation->root->shape)));
+    throw lexer_.error(name, wg::format("'{}' is declared to give {}, but its root '{}' gives {}", name,
+                                        to_text(*result), computation->root->name, to_text(*computation->root->shape)));
   }
   while (lexer_.eat(',')) {
     const std::string_view key = lexer_.key();
@@ -78,7 +77,7 @@ Computation* ComputationParser::parse() {
     }
   }
   if (!computations_.insert(name, computation)) {
-    throw lexer_.error(name.data(), wg::format("there is already a computation called '{}'", name),
+    throw lexer_.error(name, wg::format("there is already a computation called '{}'", name),
                        "Rename it, or separate two modules with a line '// -----'.");
   }
   return computation;
@@ -100,8 +99,7 @@ Computation* ComputationParser::parse_body(std::string_view name) {
     lexer_.expect('=');
     Instruction* instruction = parse_instruction(scope, instruction_name, shapes_.parse_if_present());
     if (!scope.names.insert(instruction_name, instruction)) {
-      throw lexer_.error(instruction_name.data(),
-                         wg::format("there is already an instruction called '{}'", instruction_name));
+      throw lexer_.error(instruction_name, wg::format("there is already an instruction called '{}'", instruction_name));
     }
     if (is_root) root = instruction;
   } while (!lexer_.eat('}'));
@@ -160,7 +158,7 @@ std::optional<Opcode> ComputationParser::parse_opcode(Draft& draft) {
     if (const auto wrapped = opcode_named(word.substr(0, word.size() - suffix.size()))) return wrapped;
   }
   const std::string suggestion = did_you_mean(word, opcode_names());
-  throw lexer_.error(word.data(), wg::format("'{}' is not an opcode that warpgauge knows", shorten(word, 60)),
+  throw lexer_.error(word, wg::format("'{}' is not an opcode that warpgauge knows", shorten(word, 60)),
                      suggestion.empty()
                          ? "If it is new in XLA, give the module as a binary proto (--xla_dump_hlo_as_proto)."
                          : suggestion);
@@ -190,7 +188,7 @@ Instruction* ComputationParser::parse_operand(Scope& scope) {
   const bool has_percent = lexer_.peek() == '%';
   const std::string_view name = lexer_.name("an operand");
   if (!has_percent && lexer_.peek() == '(') {
-    lexer_.move_to(name.data());
+    lexer_.move_to(&name.front());
     return parse_instruction(scope, {}, shape);
   }
   Instruction* operand = find_instruction(scope, name);
@@ -205,7 +203,7 @@ Instruction* ComputationParser::parse_operand(Scope& scope) {
 Instruction* ComputationParser::find_instruction(const Scope& scope, std::string_view name) {
   if (Instruction* instruction = scope.names.find(name)) return instruction;
   if (lexer_.at_end()) lexer_.expected("the rest of the instruction");
-  throw lexer_.error(name.data(), wg::format("no instruction called '{}' comes before this one", shorten(name, 60)),
+  throw lexer_.error(name, wg::format("no instruction called '{}' comes before this one", shorten(name, 60)),
                      suggest_name(name, scope.instructions, "Define it earlier in the same computation."));
 }
 
@@ -220,7 +218,7 @@ Instruction* ComputationParser::parse_element_suffix(Scope& scope, std::string_v
   draft.operands.push_back(tuple);
   draft.fields.integer(instruction_field::kTupleIndex, index);
   draft.given = 1;
-  Instruction* element = scope.instructions.emplace_back(finish(draft, name.data()));
+  Instruction* element = scope.instructions.emplace_back(finish(draft, &name.front()));
   scope.names.insert(written, element);
   return element;
 }
@@ -245,7 +243,7 @@ bool ComputationParser::parse_own_attribute(Scope& scope, std::string_view key, 
   const Attribute* attribute = find_attribute(attributes, key);
   if (attribute == nullptr) return false;
   const uint32_t bits = given_bits(attributes, *attribute);
-  if ((draft.given & bits) != 0) throw lexer_.error(key.data(), wg::format("{} is given twice", key));
+  if ((draft.given & bits) != 0) throw lexer_.error(key, wg::format("{} is given twice", key));
   draft.given |= bits;
   parse_attribute(scope, *attribute, draft);
   return true;
@@ -271,7 +269,7 @@ Computation* ComputationParser::parse_callee() {
   const std::string_view name = lexer_.name("a computation");
   if (Computation* computation = computations_.find(name)) return computation;
   if (lexer_.at_end()) lexer_.expected("the rest of the instruction");
-  throw lexer_.error(name.data(), wg::format("no computation called '{}' comes before this one", shorten(name, 60)),
+  throw lexer_.error(name, wg::format("no computation called '{}' comes before this one", shorten(name, 60)),
                      suggest_name(name, module_.computations, "Define it earlier in the file."));
 }
 

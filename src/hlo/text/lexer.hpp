@@ -100,11 +100,14 @@ class Lexer {
   std::vector<int64_t> integers(char open = '{', char close = '}');
 
   Error error(const char* position, std::string_view message, std::string remedy = {}) const;
+  Error error(std::string_view token, std::string_view message, std::string remedy = {}) const {
+    return error(&token.front(), message, std::move(remedy));
+  }
   [[noreturn]] void expected(std::string_view what);
 
   // Runs `check`, and gives an Error that it throws this position.
   template <typename Check>
-  auto located(const char* position, const Check& check) const {
+  auto located(const auto& position, const Check& check) const {
     try {
       return check();
     } catch (const Error& fault) {

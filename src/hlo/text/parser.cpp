@@ -52,7 +52,7 @@ class ModuleParser {
     } else if (key == "replica_count" || key == "num_partitions") {
       const int64_t count = lexer_.integer();
       (key == "replica_count" ? module_.replicas : module_.partitions) =
-          lexer_.located(key.data(), [&] { return device_count({&count, 1}); });
+          lexer_.located(key, [&] { return device_count({&count, 1}); });
     } else if (key == "allow_spmd_sharding_propagation_to_parameters") {
       module_.propagate_sharding_to_parameters = parse_booleans();
     } else if (key == "allow_spmd_sharding_propagation_to_output") {

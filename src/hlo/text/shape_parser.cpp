@@ -73,8 +73,7 @@ ElementType ShapeParser::parse_type() {
   for (const ElementInfo& info : element_types()) {
     if (info.kind != NumberKind::kNone) names.push_back(info.name);
   }
-  throw lexer_.error(name.data(), wg::format("'{}' is not an element type", shorten(name, 40)),
-                     suggest_choice(name, names));
+  throw lexer_.error(name, wg::format("'{}' is not an element type", shorten(name, 40)), suggest_choice(name, names));
 }
 
 const Shape* ShapeParser::parse_array(bool layout_may_stand_apart) {

@@ -144,7 +144,7 @@ int64_t ValueParser::parse_choice(const Attribute& attribute, std::string_view* 
     }
     rest.remove_prefix(std::min(rest.size(), choice.size() + 1));
   }
-  throw lexer_.error(word.data(), wg::format("{} cannot be '{}'", attribute.name, shorten(word, 60)),
+  throw lexer_.error(word, wg::format("{} cannot be '{}'", attribute.name, shorten(word, 60)),
                      suggest_choice(word, split_words(attribute.words)));
 }
 
@@ -195,7 +195,7 @@ void ValueParser::parse_window(wire::Writer& out) {
   while (!lexer_.eat('}')) {
     const std::string_view key = lexer_.key();
     const auto* found = std::ranges::find(kKeys, key, &std::pair<std::string_view, Member>::first);
-    if (found == std::end(kKeys)) throw lexer_.error(key.data(), wg::format("a window has no '{}'", shorten(key, 60)));
+    if (found == std::end(kKeys)) throw lexer_.error(key, wg::format("a window has no '{}'", shorten(key, 60)));
     const size_t rank = window.size();
     size_t count = 0;
     do {
@@ -208,8 +208,7 @@ void ValueParser::parse_window(wire::Writer& out) {
       ++count;
     } while (lexer_.eat('x'));
     if (rank != 0 && count != rank) {
-      throw lexer_.error(key.data(),
-                         wg::format("'{}' has {}, but the window has {}", key, plural(count, "dimension"), rank));
+      throw lexer_.error(key, wg::format("'{}' has {}, but the window has {}", key, plural(count, "dimension"), rank));
     }
   }
   for (const WindowDimension& dimension : window) {

@@ -276,13 +276,8 @@ std::string literal_text(Fields literal, bool with_shapes, int depth) {
                   [&](Fields member) { return literal_text(member, with_shapes, depth + 1); }) +
            ")";
   }
-  const std::vector<uint64_t> stored = literal_values(shape, literal);
-  const size_t parts = info_of(shape.type).kind == NumberKind::kComplex ? 2 : 1;
-  std::vector<uint64_t> values;
-  for (const size_t position : physical_positions(shape)) {
-    for (size_t part = 0; part < parts; ++part) values.push_back(stored[position * parts + part]);
-  }
-  return (with_shapes ? to_text(shape, true) + " " : "") + values_text(shape.type, shape.dims, values);
+  return (with_shapes ? to_text(shape, true) + " " : "") +
+         values_text(shape.type, shape.dims, row_major_values(shape, literal));
 }
 
 std::string quoted_text(std::string_view text) {

@@ -1,5 +1,7 @@
 #include "workloads/hlo/hlo_benchmark.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
 
 #include "base/clock.hpp"
@@ -8,7 +10,10 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "device/cuda.hpp"
+#include "hlo/text/printer.hpp"
 #include "workloads/arrays.hpp"
+#include "workloads/hlo/hlo_check.hpp"
+#include "workloads/hlo/hlo_profile.hpp"
 #include "workloads/hlo/hlo_timing.hpp"
 #include "workloads/spill_watch.hpp"
 
@@ -34,32 +39,88 @@ class HloBenchmark {
   bool on_gpu() const { return worker_.request().device == DeviceKind::kGpu; }
 
   void run_steps() {
+    const HloOptions& options = worker_.settings().hlo;
     worker_.begin("reading the module");
-    const hlo::Program program = hlo::load_program(spec_.file);
+    const hlo::Program program = hlo::load_program(spec_.file, options.module);
     row_.workload.hash = program.hash;
     row_.notes = program.notes;
     if (program.module) row_.cost = hlo::total_cost(*program.module, hlo::CostModel::kExecuted);
+    LaunchPlan plan = plan_launch(program, options, worker_.request().device);
+    record_plan(plan);
+    if (program.module) check_memory(argument_bytes(*program.module, plan), "arguments alone need");
 
     worker_.begin("loading the plugin");
     export_xla_flags();
     const device::PjrtPlugin plugin(worker_.request().plugin);
     worker_.report_version("pjrt_api", plugin.api_version());
-    const device::PjrtClient client(plugin);
+    const device::PjrtClient client = open_client(plugin, plan.devices());
 
     worker_.begin("compiling");
-    const device::PjrtExecutable executable = compile(client, program);
-    const device::CompiledProgram compiled = executable.optimized_program();
-    const auto optimized = hlo::module_from_optimized_program(compiled.code, compiled.format);
-    row_.optimized_cost = hlo::total_cost(*optimized, hlo::CostModel::kExecuted);
-    if (!row_.cost) row_.cost = row_.optimized_cost;
+    const LoadedModule module = compile(client, program, std::move(plan));
+    record_compiled(module);
 
-    InputMaker maker(hlo::signature_of(program.module ? *program.module : *optimized).parameters, spec_.fills,
-                     worker_.settings().seed.value_or(0));
-    spills_.run_first([&] { run_first(client, executable, maker); }, worker_.request().plugin);
+    InputMaker maker(module.parameters(), spec_.fills, worker_.settings().seed.value_or(0));
+    if (program.module) maker.use_recorded(hlo::recorded_arguments(*program.module));
+    spills_.run_first([&] { run_first(module, maker); }, worker_.request().plugin);
 
     worker_.begin("timing");
-    (on_gpu() ? time_on_gpu : time_on_cpu)(worker_, {plugin, executable, *inputs_}, row_);
+    (on_gpu() ? time_on_gpu : time_on_cpu)(worker_, {module.executable(), *inputs_}, row_);
     if (spills_.add_to(row_)) worker_.report(row_);
+    if (on_gpu()) profile_on_gpu(worker_, program, module, *inputs_, row_);
+    if (options.checks()) check(program, module);
+  }
+
+  void record_plan(const LaunchPlan& plan) {
+    const HloOptions& options = worker_.settings().hlo;
+    devices_ = plan.devices();
+    row_.notes.insert(row_.notes.end(), plan.notes.begin(), plan.notes.end());
+    std::map<std::string, std::string>& parameters = row_.workload.parameters;
+    if (options.module) parameters["module"] = *options.module;
+    if (options.passes) parameters["passes"] = name_of(*options.passes);
+    if (plan.options.replicas > 1) parameters["replicas"] = std::to_string(plan.options.replicas);
+    if (plan.options.partitions > 1) parameters["partitions"] = std::to_string(plan.options.partitions);
+  }
+
+  // On each device, if the partitioner shares them out evenly.
+  static double argument_bytes(const hlo::Module& module, const LaunchPlan& plan) {
+    double bytes = 0;
+    for (const hlo::Shape* shape : module.parameter_shapes) bytes += shape->bytes;
+    return bytes / static_cast<double>(plan.is_partitioned ? 1 : plan.options.partitions);
+  }
+
+  // A module that cannot fit would otherwise compile for minutes, and then take the machine's memory from everyone.
+  void check_memory(double bytes_per_device, std::string_view what) const {
+    const double needed = bytes_per_device * static_cast<double>(on_gpu() ? 1 : devices_);
+    const double present = on_gpu() ? static_cast<double>(device::describe_card().memory_bytes)
+                                    : 1.0 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    if (needed <= present) return;
+    throw Error(wg::format("the module's {} {} of memory, and the {} has {}", what, format_bytes(needed),
+                           on_gpu() ? "GPU" : "machine", format_bytes(present)),
+                "Run it where there is more. 'warpgauge cost' prices it without running it.");
+  }
+
+  void record_compiled(const LoadedModule& module) {
+    row_.compile_ns = module.compile_ns();
+    row_.optimized_cost = hlo::total_cost(*module.optimized(), hlo::CostModel::kExecuted);
+    if (!row_.cost) row_.cost = row_.optimized_cost;
+    row_.peak_memory_bytes = module.executable().memory_bytes();
+    if (worker_.saves_files()) {
+      write_file(worker_.artifact(row_, "optimized_hlo", "optimized.hlo"), hlo::print_module(*module.optimized()));
+    }
+    check_memory(static_cast<double>(row_.peak_memory_bytes.value_or(0)), "arguments, outputs and temporaries need");
+  }
+
+  // A check that was asked for and did not finish must not leave a row that looks as if it had passed.
+  void check(const hlo::Program& program, const LoadedModule& module) {
+    worker_.report_failure(row_, "the check of the outputs did not finish");
+    worker_.begin("checking the outputs");
+    std::optional<std::string> fault;
+    try {
+      fault = check_outputs(worker_, program, module, *inputs_, row_);
+    } catch (const Error& error) {
+      fault = "the outputs could not be checked: " + error.describe();
+    }
+    fault ? worker_.report_failure(row_, *fault) : worker_.report(row_);
   }
 
   // The plugin reads them once, when it starts.
@@ -80,35 +141,29 @@ class HloBenchmark {
     return folder;
   }
 
-  device::PjrtExecutable compile(const device::PjrtClient& client, const hlo::Program& program) {
-    const hlo::Signature signature = program.module ? hlo::signature_of(*program.module) : hlo::Signature();
-    const int64_t needed = signature.replicas * signature.partitions;
-    if (needed > static_cast<int64_t>(client.device_count())) {
-      throw Error(wg::format("the module is for {} devices, and this run has {}", needed, client.device_count()));
-    }
-    device::CompileOptions options{signature.replicas, signature.partitions, signature.tupled_arguments};
+  LoadedModule compile(const device::PjrtClient& client, const hlo::Program& program, LaunchPlan plan) const {
     if (const auto& cache = worker_.settings().autotune_cache; cache && on_gpu()) {
-      options.overrides["xla_gpu_per_fusion_autotune_cache_dir"] = autotune_folder(*cache);
+      plan.options.overrides["xla_gpu_per_fusion_autotune_cache_dir"] = autotune_folder(*cache);
     }
+    const std::string remedy =
+        plan.options.backend_only ? "If the module is scheduled but not optimised, use --passes all." : "";
     try {
-      const int64_t start_ns = now_ns();
-      device::PjrtExecutable executable = client.compile(program.format, program.code, options);
-      row_.compile_ns = now_ns() - start_ns;
-      return executable;
+      return {client, program, std::move(plan)};
     } catch (const Error& error) {
-      throw Error(wg::format("XLA cannot compile {}: {}", row_.workload.file.value_or(row_.name), error.what()));
+      throw Error(wg::format("XLA cannot compile {}: {}", row_.workload.file.value_or(row_.name), error.what()),
+                  remedy);
     }
   }
 
   // NaN flows through a GPU at less power, and so at a higher clock, than real data; such inputs are worth avoiding.
-  void run_first(const device::PjrtClient& client, const device::PjrtExecutable& executable, InputMaker& maker) {
+  void run_first(const LoadedModule& module, InputMaker& maker) {
     const auto attempt = [&](bool non_negative) {
       worker_.begin("making inputs");
       inputs_.reset();
       maker.use_non_negative_defaults(non_negative);
-      inputs_.emplace(client, executable, maker);
+      inputs_.emplace(module, maker);
       worker_.begin("running for the first time");
-      execute_and_check(executable, maker);
+      execute_and_check(module, maker);
       return row_.outputs->nan;
     };
     const int64_t signed_nan = attempt(false);
@@ -120,17 +175,20 @@ class HloBenchmark {
     }
   }
 
-  void execute_and_check(const device::PjrtExecutable& executable, const InputMaker& maker) {
+  void execute_and_check(const LoadedModule& module, const InputMaker& maker) {
     const int64_t start_ns = now_ns();
-    const device::PjrtExecution execution = executable.execute(inputs_->buffers());
+    const device::PjrtExecution execution = module.executable().execute(inputs_->buffers());
     execution.wait();
     if (!row_.first_run_ns) row_.first_run_ns = now_ns() - start_ns;
 
     row_.outputs = Outputs();
-    for (const device::PjrtBuffer& buffer : execution.outputs().at(0)) {
-      const HostArray output = buffer.download();
-      if (saves_arrays()) save_array("output", row_.outputs->arrays, output);
-      count_values(output, *row_.outputs);
+    for (size_t set = 0; set < module.device_count() / module.devices_per_set(); ++set) {
+      for (size_t i = 0; i < execution.outputs().at(0).size(); ++i) {
+        const HostArray output = module.download(execution, i, set);
+        if (saves_arrays())
+          save_array(set == 0 ? "output" : wg::format("device_{}_output", set * module.devices_per_set()), i, output);
+        count_values(output, *row_.outputs);
+      }
     }
     for (size_t i = 0; saves_arrays() && i < maker.size(); ++i) save_array("input", i, maker.make(i));
   }
@@ -147,6 +205,7 @@ class HloBenchmark {
   HloSpec spec_;
   Benchmark row_;
   SpillWatch spills_;
+  int64_t devices_ = 1;
   std::optional<DeviceInputs> inputs_;
 };
 

@@ -32,39 +32,41 @@ InputMaker::InputMaker(std::vector<hlo::ArraySpec> parameters, const std::vector
   }
 }
 
-HostArray InputMaker::make(size_t parameter) const {
+HostArray InputMaker::make(size_t parameter, size_t device) const {
+  if (!fills_[parameter] && parameter < recorded_.size()) return recorded_[parameter];
   const hlo::ArraySpec& spec = parameters_[parameter];
-  const Fill fill = fills_[parameter].value_or(default_fill(spec.type, spec.dims.empty(), non_negative_));
-  return make_array(spec.type, spec.dims, fill, seed_, parameter);
+  const Fill fill = device_numbers_
+                        ? Fill{.first = static_cast<double>(device)}
+                        : fills_[parameter].value_or(default_fill(spec.type, spec.dims.empty(), non_negative_));
+  return make_array(spec.type, spec.dims, fill, seed_, device / devices_per_draw_ * size() + parameter);
 }
 
 bool InputMaker::has_default_fills() const {
-  return std::ranges::count(fills_, false, &std::optional<Fill>::has_value) > 0;
+  return recorded_.empty() && std::ranges::count(fills_, false, &std::optional<Fill>::has_value) > 0;
 }
 
-DeviceInputs::DeviceInputs(const device::PjrtClient& client, const device::PjrtExecutable& executable,
-                           const InputMaker& maker)
-    : client_(client),
-      maker_(maker),
-      devices_(executable.devices().begin(), executable.devices().end()),
-      buffers_(devices_.size()) {
+DeviceInputs::DeviceInputs(const LoadedModule& module, const InputMaker& maker)
+    : module_(module), maker_(maker), buffers_(module.device_count()) {
   // One at a time, so that the host never holds more than the largest.
   for (size_t parameter = 0; parameter < maker.size(); ++parameter) {
-    const HostArray array = maker.make(parameter);
-    for (size_t i = 0; i < devices_.size(); ++i) buffers_[i].push_back(client.upload(array, devices_[i]));
+    HostArray array;
+    for (size_t device = 0; device < buffers_.size(); ++device) {
+      if (maker.changes_at(device)) array = maker.make(parameter, device);
+      buffers_[device].push_back(module.upload(array, parameter, device));
+    }
   }
 }
 
 device::PjrtBuffer DeviceInputs::fresh_copy(size_t device, size_t parameter) {
-  if (!host_originals_.contains(parameter)) {
-    const std::pair key(device, parameter);
+  const std::pair key(device, parameter);
+  if (!host_originals_.contains(key)) {
     if (!device_originals_.contains(key))
-      device_originals_.emplace(key, client_.upload(maker_.make(parameter), devices_[device]));
+      device_originals_.emplace(key, module_.upload(maker_.make(parameter, device), parameter, device));
     if (auto copy = device_originals_.at(key).duplicate()) return *copy;
     device_originals_.erase(key);
-    host_originals_[parameter] = maker_.make(parameter);
+    host_originals_[key] = maker_.make(parameter, device);
   }
-  return client_.upload(host_originals_[parameter], devices_[device]);
+  return module_.upload(host_originals_[key], parameter, device);
 }
 
 bool DeviceInputs::restore() {

@@ -3,10 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "device/pjrt_client.hpp"
-#include "hlo/program.hpp"
 #include "workloads/fill.hpp"
 #include "workloads/hlo/hlo_kind.hpp"
+#include "workloads/hlo/loaded_module.hpp"
 
 namespace wg::workloads {
 
@@ -17,7 +16,18 @@ class InputMaker {
   InputMaker(std::vector<hlo::ArraySpec> parameters, const std::vector<FillRule>& rules, uint64_t seed);
 
   size_t size() const { return parameters_.size(); }
-  HostArray make(size_t parameter) const;
+  // The whole array, as this device's replica has it.
+  HostArray make(size_t parameter, size_t device = 0) const;
+  // Whether a device's values differ from those of the one before it.
+  bool changes_at(size_t device) const { return device % devices_per_draw_ == 0; }
+
+  // A snapshot's values take the place of the default fills.
+  void use_recorded(std::vector<HostArray> arrays) { recorded_ = std::move(arrays); }
+  void vary_every(size_t devices) { devices_per_draw_ = devices; }
+  void fill_with_device_numbers() {
+    vary_every(1);
+    device_numbers_ = true;
+  }
 
   // Whether any parameter was left to us.
   bool has_default_fills() const;
@@ -28,13 +38,17 @@ class InputMaker {
   std::vector<std::optional<Fill>> fills_;
   uint64_t seed_;
   bool non_negative_ = false;
+  std::vector<HostArray> recorded_;
+  size_t devices_per_draw_ = SIZE_MAX;
+  bool device_numbers_ = false;
 };
 
 // An executable's arguments on its devices.
 class DeviceInputs {
  public:
-  DeviceInputs(const device::PjrtClient& client, const device::PjrtExecutable& executable, const InputMaker& maker);
+  DeviceInputs(const LoadedModule& module, const InputMaker& maker);
 
+  const InputMaker& maker() const { return maker_; }
   const device::BufferLists& buffers() const { return buffers_; }
   // Puts back, with their first values, the arguments that the last execution took as donations. Says whether there
   // were any.
@@ -43,14 +57,13 @@ class DeviceInputs {
  private:
   device::PjrtBuffer fresh_copy(size_t device, size_t parameter);
 
-  const device::PjrtClient& client_;
+  const LoadedModule& module_;
   const InputMaker& maker_;
-  std::vector<device::pjrt::Handle> devices_;
   device::BufferLists buffers_;
   // Of donated arguments, by device and parameter.
   std::map<std::pair<size_t, size_t>, device::PjrtBuffer> device_originals_;
   // For a plugin that cannot copy on the device.
-  std::map<size_t, HostArray> host_originals_;
+  std::map<std::pair<size_t, size_t>, HostArray> host_originals_;
 };
 
 }  // namespace wg::workloads

@@ -14,7 +14,22 @@ FillRule fill_rule(std::string parameter, const SuiteValue& value) {
   return {std::move(parameter), value.as_word()};
 }
 
+HloOptions read_options(const SuiteValue& entry) {
+  HloOptions options;
+  if (const SuiteValue* value = entry.find("module")) options.module = value->as_word();
+  if (const SuiteValue* value = entry.find("devices")) options.devices = value->as_integer(1, kMaxDevicesInARun);
+  if (const SuiteValue* value = entry.find("unsharded")) options.unsharded = value->as_boolean();
+  if (const SuiteValue* value = entry.find("passes")) options.passes = value->as_enum<Passes>();
+  if (const SuiteValue* value = entry.find("check")) options.check = value->as_boolean();
+  if (const SuiteValue* value = entry.find("check_flags")) options.check_flags = value->read_with(split_xla_flags);
+  if (const SuiteValue* value = entry.find("check_tolerance"))
+    options.check_tolerance = value->read_with(parse_tolerance);
+  if (const SuiteValue* value = entry.find("roofline")) options.roofline = value->as_boolean();
+  return options;
+}
+
 std::vector<Job> plan(const SuiteValue& entry, Job job) {
+  job.settings.hlo = read_options(entry);
   std::vector<FillRule> rules;
   if (const SuiteValue* fill = entry.find("fill"); fill != nullptr && fill->type() == SuiteValue::Type::kTable) {
     for (const SuiteValue& rule : fill->as_table()) rules.push_back(fill_rule(rule.key(), rule));
@@ -29,7 +44,8 @@ std::vector<Job> plan(const SuiteValue& entry, Job job) {
 Kind hlo_kind() {
   return {.name = "hlo",
           .marker = "file",
-          .keys = {"file", "fill", "xla_flags", "autotune_cache"},
+          .keys = {"file", "fill", "xla_flags", "autotune_cache", "module", "devices", "unsharded", "passes", "check",
+                   "check_flags", "check_tolerance", "roofline"},
           .needs_plugin = true,
           .log_name = "xla.log",
           .plan = plan,
@@ -45,6 +61,12 @@ Job hlo_job(Job job, const Path& file, const std::vector<FillRule>& fills) {
 }
 
 HloSpec hlo_spec_of(const Case& item) { return read_json_value<HloSpec>(parse_json(item.spec, item.name), item.name); }
+
+double parse_tolerance(std::string_view text) {
+  const std::optional<double> share = parse_real(text);
+  if (share >= 0 && share < 1e300) return *share;
+  throw Error(wg::format("'{}' is not a tolerance", text), "Give a share of the largest value, such as 1e-3.");
+}
 
 std::vector<std::string> split_xla_flags(std::string_view text) {
   std::vector<std::string> flags;

@@ -33,6 +33,9 @@ Kind hlo_kind();
 Job hlo_job(Job job, const Path& file, const std::vector<FillRule>& fills = {});
 HloSpec hlo_spec_of(const Case& item);
 
+// Throws Error unless it is a number of at least 0.
+double parse_tolerance(std::string_view text);
+
 // Splits text as XLA splits $XLA_FLAGS: at spaces, except inside quotes. Throws Error for what is not a flag.
 std::vector<std::string> split_xla_flags(std::string_view text);
 

@@ -24,6 +24,15 @@ int64_t wall_time_ns(const ReadyModule& module) {
   return now_ns() - start_ns;
 }
 
+// A virtual device's time runs from the common start until it has finished. Returns the longest.
+int64_t time_each_device(const ReadyModule& module, std::vector<DeviceTime>& devices) {
+  const int64_t start_ns = now_ns();
+  const std::vector<int64_t> ends_ns = module.executable.execute(module.inputs.buffers()).wait_for_each();
+  for (const int64_t end_ns : ends_ns)
+    devices.push_back({static_cast<int>(devices.size()), static_cast<double>(end_ns - start_ns)});
+  return std::ranges::max(ends_ns) - start_ns;
+}
+
 class CpuRig : public measure::Rig {
  public:
   CpuRig(const ReadyModule& module, std::string name) : module_(module), name_(std::move(name)) {}
@@ -40,7 +49,9 @@ class CpuRig : public measure::Rig {
   measure::Sample take(size_t /*candidate*/, int64_t /*executions*/, bool /*gated*/) override {
     module_.inputs.restore();
     const int64_t start_ns = now_ns();
-    const int64_t duration_ns = wall_time_ns(module_);
+    std::vector<DeviceTime>& devices = device_times_.emplace_back();
+    const int64_t duration_ns =
+        module_.inputs.buffers().size() > 1 ? time_each_device(module_, devices) : wall_time_ns(module_);
     spans_.push_back({name_, epoch_offset_ns_ + start_ns, duration_ns});
     const auto time = static_cast<double>(duration_ns);
     return {.ns = time, .span_ns = time, .load_ns = time, .wall_ns = time};
@@ -48,11 +59,23 @@ class CpuRig : public measure::Rig {
 
   std::span<const trace::HostSpan> last_spans(size_t count) const { return std::span(spans_).last(count); }
 
+  // Each device's median over the last samples; none for a single device.
+  std::vector<DeviceTime> device_medians(size_t count) const {
+    std::vector<DeviceTime> medians = device_times_.back();
+    for (DeviceTime& device : medians) {
+      std::vector<double> times;
+      for (const auto& sample : std::span(device_times_).last(count)) times.push_back(sample[device.index].busy_ns);
+      device.busy_ns = median(std::move(times));
+    }
+    return medians;
+  }
+
  private:
   const ReadyModule& module_;
   std::string name_;
   int64_t epoch_offset_ns_ = epoch_ns() - wg::now_ns();
   std::vector<trace::HostSpan> spans_;
+  std::vector<std::vector<DeviceTime>> device_times_;
 };
 
 // Recording slows every launch on the host, so wall time is taken before it starts.
@@ -102,6 +125,7 @@ measure::Measurement measure_on_gpu(const Worker& worker, const ReadyModule& mod
 void time_on_cpu(const Worker& worker, const ReadyModule& module, Benchmark& row) {
   CpuRig rig(module, row.name);
   std::move(measure::measure(rig, plan_for(measure::Subject::kCpuModule, worker.settings())).front()).store_in(row);
+  row.time->devices = rig.device_medians(row.time->samples_ns.size());
   const Settings& settings = worker.settings();
   if (settings.mode == ModeChoice::kBurst || settings.cache == Cache::kCold) {
     row.notes.emplace_back("a CPU is always timed back to back, with warm caches");
@@ -120,15 +144,6 @@ void time_on_gpu(const Worker& worker, const ReadyModule& module, Benchmark& row
   measure_on_gpu(worker, module, gpu).store_in(row);
   row.time->wall_ns = wall_ns;
   row.time->idle_share = std::max(0.0, 1 - row.time->median_ns / wall_ns);
-  // The row is safe before the plugin's profiler gets a chance to crash.
-  worker.report(row);
-  if (!worker.saves_files()) return;
-
-  worker.begin("profiling");
-  module.inputs.restore();
-  const auto xspace = module.plugin.profile([&] { module.executable.execute(module.inputs.buffers()).wait(); });
-  if (xspace) write_file(worker.artifact(row, "xspace", kXspaceFileName), *xspace);
-  if (!xspace) row.notes.emplace_back("this plugin has no profiler, so there is no xspace.pb");
   worker.report(row);
 }
 

@@ -8,12 +8,11 @@ namespace wg::workloads {
 
 // A compiled module with its arguments in place, which has run once.
 struct ReadyModule {
-  const device::PjrtPlugin& plugin;
   const device::PjrtExecutable& executable;
   DeviceInputs& inputs;
 };
 
-// Each times the steady state, fills in `row` and reports it, and saves an XSpace if files are kept.
+// Each times the steady state, fills in `row` and reports it. A CPU also saves an XSpace if files are kept.
 void time_on_cpu(const Worker& worker, const ReadyModule& module, Benchmark& row);
 void time_on_gpu(const Worker& worker, const ReadyModule& module, Benchmark& row);
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "hlo/module.hpp"
+#include "model/card.hpp"
+#include "model/result.hpp"
+#include "model/timeline.hpp"
+
+namespace wg::analysis {
+
+// Gives each activity of a trace to the instruction of the optimised module that launched it, and holds each against
+// the roofs of the card that the trace describes. Unless `executions` says how often the module ran, over all devices,
+// that is worked out from the launches.
+Roofline join_roofline(const hlo::Module& module, const Timeline& timeline, std::optional<int64_t> executions = {});
+
+// The whole module against the roof of the unit that does most of its flops.
+std::optional<Roof> module_roof(const hlo::Module& module, const Card& card, double time_ns);
+
+}  // namespace wg::analysis

@@ -1,0 +1,48 @@
+#include "cli/hlo_options.hpp"
+
+#include <algorithm>
+
+#include "workloads/hlo/hlo_kind.hpp"
+#include "workloads/hlo/launch_plan.hpp"
+
+namespace wg::cli {
+
+void add_hlo_options(std::vector<Option>& options) {
+  options.insert(std::ranges::find(options, "xla-flags", &Option::name),
+                 {
+                     {"module", "NAME", "One of several modules in the file, by name or by number from 1"},
+                     {"devices", "N", "GPUs or virtual CPU devices to use; without it, as many as the module needs"},
+                     {"unsharded", "", "Ignore the module's shardings and run all of it on one device"},
+                     {"passes",
+                      "WHICH",
+                      "XLA's optimisation passes; auto skips them for an optimised dump",
+                      "auto",
+                      {"auto", "all", "none"}},
+                     {"check", "", "Compare the outputs with those of the CPU plugin on the same inputs"},
+                     {"check-flags", "FLAGS", "Compare them instead with the same device's under these XLA flags"},
+                     {"check-tolerance", "SHARE", "The difference to allow, as a share of an output's largest value"},
+                     {"no-roofline", "", "On a GPU, skip the second compilation that attributes kernels"},
+                 });
+}
+
+workloads::HloOptions read_hlo_options(const Arguments& arguments) {
+  workloads::HloOptions options{.module = arguments.text("module"),
+                                .devices = arguments.integer("devices", 1, workloads::kMaxDevicesInARun)};
+  if (arguments.has("unsharded")) options.unsharded = arguments.enabled("unsharded");
+  if (arguments.has("passes")) options.passes = arguments.choice<workloads::Passes>("passes");
+  if (arguments.has("check")) options.check = arguments.enabled("check");
+  if (const auto flags = arguments.text("check-flags")) options.check_flags = workloads::split_xla_flags(*flags);
+  if (const auto share = arguments.text("check-tolerance"))
+    options.check_tolerance = workloads::parse_tolerance(*share);
+  if (arguments.has("no-roofline")) options.roofline = !arguments.enabled("no-roofline");
+  return options;
+}
+
+void check_lone_module(const std::vector<workloads::Job>& jobs, const Arguments& arguments) {
+  if (jobs.size() != 1 || jobs[0].kind != "hlo" || jobs[0].cases.at(0).workload.file != arguments.operands[0]) return;
+  const workloads::HloOptions& options = jobs[0].settings.hlo;
+  workloads::plan_launch(hlo::load_program(workloads::hlo_spec_of(jobs[0].cases[0]).file, options.module), options,
+                         DeviceKind::kCpu);
+}
+
+}  // namespace wg::cli

@@ -1,0 +1,124 @@
+#include "report/roofline_table.hpp"
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <tuple>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "model/kernel_name.hpp"
+
+namespace wg::report {
+namespace {
+
+struct Group {
+  const RooflineRow* first = nullptr;
+  double executions = 0;
+  double time_ns = 0;
+  double lost_ns = 0;
+  double flops = 0;
+  double bytes = 0;
+  double roof_ns = 0;
+};
+
+std::vector<Group> group_alike(const std::vector<RooflineRow>& rows) {
+  std::vector<Group> groups;
+  std::map<std::tuple<std::string, std::string, double, double>, size_t> places;
+  for (const RooflineRow& row : rows) {
+    const std::tuple key(row.op, row.source.value_or(row.name), row.flops.value_or(0) / row.executions,
+                         row.bytes_accessed.value_or(0) / row.executions);
+    const auto [place, is_new] = places.try_emplace(key, groups.size());
+    Group& group = is_new ? groups.emplace_back(Group{&row}) : groups[place->second];
+    group.executions += row.executions;
+    group.time_ns += row.time_ns;
+    group.lost_ns += row.lost_ns.value_or(0);
+    group.flops += row.flops.value_or(0);
+    group.bytes += row.bytes_accessed.value_or(0);
+    group.roof_ns += row.roof_share.value_or(0) * row.time_ns;
+  }
+  // What has no roof could be losing all its time, so it ranks by that.
+  std::ranges::stable_sort(groups, std::greater(),
+                           [](const Group& group) { return group.first->bound ? group.lost_ns : group.time_ns; });
+  return groups;
+}
+
+std::string rate(double amount, double ns, double unit) {
+  return amount > 0 ? format_significant(amount / ns * 1e9 / unit, 3) : "";
+}
+
+std::string times(double count) { return wg::format("{:g}x", count); }
+
+// A table has room for the file, not for its folders.
+std::string short_source(const std::optional<std::string>& source) {
+  return source ? source->substr(source->rfind('/') + 1) : "";
+}
+
+}  // namespace
+
+Table roofline_table(const Roofline& roofline, size_t top) {
+  constexpr Align kRight = Align::kRight;
+  Table table{{{"Lost", kRight},
+               {"Time", kRight},
+               {"Runs", kRight},
+               {"TFLOP/s", kRight},
+               {"GB/s", kRight},
+               {"Of roof", kRight},
+               {"Bound"},
+               {"Instruction", Align::kLeft, true},
+               {"Source", Align::kLeft, true}}};
+  const std::vector<Group> groups = group_alike(roofline.rows);
+  for (const Group& group : std::span(groups).first(std::min(top, groups.size()))) {
+    const RooflineRow& row = *group.first;
+    const std::string bound = !row.bound                ? (row.flops ? "" : "unpriced")
+                              : *row.bound == "compute" ? "compute, " + *row.math
+                                                        : *row.bound;
+    table.rows.push_back({row.bound ? format_duration(group.lost_ns, 3) : "", format_duration(group.time_ns, 3),
+                          times(group.executions), rate(group.flops, group.time_ns, 1e12),
+                          rate(group.bytes, group.time_ns, 1e9),
+                          row.bound ? wg::format("{:.0f}%", 100 * group.roof_ns / group.time_ns) : "", bound, row.name,
+                          short_source(row.source)});
+  }
+  table.drop_empty_columns();
+  return table;
+}
+
+std::string roofline_summary(const Roofline& roofline) {
+  double lost_ns = 0;
+  for (const RooflineRow& row : roofline.rows) lost_ns += row.lost_ns.value_or(0);
+  return wg::format("{} of the {} that one execution launches is attributed, to {}{}.",
+                    format_percent(roofline.attributed_share), format_duration(roofline.time_ns),
+                    plural(std::ssize(roofline.rows), "instruction"),
+                    lost_ns > 0 ? wg::format("; they lose {} against their roofs", format_duration(lost_ns, 3)) : "");
+}
+
+std::string roofline_text(const Roofline& roofline, size_t top, const Terminal& terminal, std::string_view indent) {
+  std::string text = wrap(roofline_summary(roofline), terminal.width, indent);
+  if (!roofline.rows.empty()) text += to_terminal(roofline_table(roofline, top), terminal, indent);
+  if (roofline.unattributed.empty()) return text;
+  Table table{{{"Time", Align::kRight}, {"Runs", Align::kRight}, {"Unattributed", Align::kLeft, true}}};
+  for (const UnattributedKernel& kernel :
+       std::span(roofline.unattributed).first(std::min(top, roofline.unattributed.size()))) {
+    table.rows.push_back({format_duration(kernel.time_ns, 3), times(kernel.count), short_kernel_name(kernel.name)});
+  }
+  if (roofline.unattributed.size() > top)
+    table.rows.push_back({"", "", {wg::format("and {} more", roofline.unattributed.size() - top), Style::kDim}});
+  return text + "\n" + to_terminal(table, terminal, indent);
+}
+
+std::string module_text(const Benchmark& row, const Terminal& terminal) {
+  constexpr size_t kTopRows = 8;
+  std::string text;
+  if (row.time && row.time->devices.size() > 1) {
+    std::vector<std::string> times;
+    for (const DeviceTime& device : row.time->devices)
+      times.push_back(wg::format("{}: {}", device.index, format_duration(device.busy_ns)));
+    text += wrap(wg::format("On each of the {} devices: {}.", times.size(), join(times, ", ")), terminal.width, "  ");
+  }
+  if (row.peak_memory_bytes && row.device == DeviceKind::kGpu)
+    text += wg::format("  Peak device memory: {}.\n", format_bytes(*row.peak_memory_bytes));
+  return row.roofline ? text + roofline_text(*row.roofline, kTopRows, terminal, "  ") : text;
+}
+
+}  // namespace wg::report

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "model/result.hpp"
+#include "report/table.hpp"
+
+namespace wg::report {
+
+// The `top` that lose the most time. Instructions that do the same work for the same source line, as a model's layers
+// do, share a row.
+Table roofline_table(const Roofline& roofline, size_t top);
+
+// One sentence on how much of the time the table explains.
+std::string roofline_summary(const Roofline& roofline);
+
+// The sentence, the table and the longest unattributed kernels.
+std::string roofline_text(const Roofline& roofline, size_t top, const Terminal& terminal, std::string_view indent = {});
+
+// What `run` says of an HLO module beyond its time: each device's time, its memory on a GPU, and its roofline.
+std::string module_text(const Benchmark& row, const Terminal& terminal);
+
+}  // namespace wg::report

@@ -1,0 +1,145 @@
+#include "workloads/hlo/hlo_check.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "device/plugin_search.hpp"
+#include "hlo/module.hpp"
+
+namespace wg::workloads {
+namespace {
+
+// As a share of an output's largest value. Sums in another order, and a GPU's TF32, move results by a few of the last
+// places of the narrowest float that the module computes in.
+double default_tolerance(const hlo::Module& module, bool across_devices) {
+  int fewest_bits = info_of(ElementType::kF64).mantissa_bits;
+  for (const hlo::Computation* computation : module.computations) {
+    for (const hlo::Instruction* instruction : computation->instructions) {
+      const ElementInfo& type = info_of(component_type(instruction->shape->type));
+      if (type.kind == NumberKind::kFloat) fewest_bits = std::min(fewest_bits, type.mantissa_bits);
+    }
+  }
+  if (fewest_bits > info_of(ElementType::kF32).mantissa_bits) return 1e-8;
+  if (fewest_bits == info_of(ElementType::kF32).mantissa_bits) return across_devices ? 1e-2 : 1e-3;
+  return fewest_bits >= info_of(ElementType::kBf16).mantissa_bits ? 5e-2 : 0.25;
+}
+
+struct Difference {
+  double largest = 0;
+  double tolerance_used = 0;
+  // Elements that must be equal and are not: whole numbers, NaN and infinities.
+  int64_t mismatches = 0;
+};
+
+Difference compare(const HostArray& ours, const HostArray& reference, double tolerance) {
+  if (ours.type != reference.type || ours.dims != reference.dims)
+    throw Error("the reference gives arrays of other shapes");
+  const ElementInfo& type = info_of(component_type(ours.type));
+  Difference difference;
+  double scale = 0;
+  for (size_t i = 0; i < ours.components(); ++i) {
+    const double value = ours.component(i);
+    const double expected = reference.component(i);
+    const bool is_finite = std::isfinite(value) && std::isfinite(expected);
+    if (is_finite) scale = std::max(scale, std::abs(expected));
+    if (is_finite) difference.largest = std::max(difference.largest, std::abs(value - expected));
+    if (type.bits == 64 && type.kind != NumberKind::kFloat) {
+      difference.mismatches += std::equal(&ours.bytes[8 * i], &ours.bytes[8 * i] + 8, &reference.bytes[8 * i]) ? 0 : 1;
+    } else if (type.kind != NumberKind::kFloat || !is_finite) {
+      difference.mismatches += value == expected || (std::isnan(value) && std::isnan(expected)) ? 0 : 1;
+    }
+  }
+  if (type.kind != NumberKind::kFloat || difference.largest == 0) return difference;
+  // A ratio that JSON can hold, even where nothing is allowed.
+  difference.tolerance_used = std::min(difference.largest / (tolerance * scale), 1e300);
+  return difference;
+}
+
+struct Reference {
+  device::PjrtClient client;
+  LaunchPlan plan;
+  std::string description;
+};
+
+Reference under_flags(const LoadedModule& module, const std::vector<std::string>& flags) {
+  Reference reference{module.client(), module.plan(), wg::format("the same device under {}", join(flags, " "))};
+  for (const std::string_view flag : flags) {
+    const size_t equals = std::min(flag.find('='), flag.size());
+    reference.plan.options.overrides[std::string(flag.substr(2, equals - 2))] =
+        equals < flag.size() ? flag.substr(equals + 1) : "true";
+  }
+  return reference;
+}
+
+Reference on_cpu(const Worker& worker, const hlo::Program& program, const LoadedModule& module) {
+  const bool was_on_cpu = worker.request().device == DeviceKind::kCpu;
+  const std::optional<Path> plugin = device::find_plugin(DeviceKind::kCpu);
+  if (!plugin && !was_on_cpu) throw device::missing_plugin(DeviceKind::kCpu);
+  const bool unsharded = module.plan().options.partitions > 1 && can_run_unsharded(program);
+  HloOptions wish = worker.settings().hlo;
+  wish.passes = was_on_cpu ? wish.passes : std::nullopt;
+  if (unsharded) wish = {.unsharded = true};
+  LaunchPlan plan = plan_launch(program, wish, DeviceKind::kCpu);
+  std::string description = unsharded ? "the CPU, unsharded" : "the CPU";
+  if (was_on_cpu && !unsharded) {
+    // The same compilation again would agree with itself, whatever it did.
+    plan.options.overrides = {{"xla_backend_optimization_level", "0"}, {"xla_cpu_enable_fast_math", "false"}};
+    description += ", without LLVM's optimisations";
+  }
+  // They are meant for the other plugin, and XLA aborts at a flag that it does not know.
+  unsetenv("XLA_FLAGS");
+  return {open_client(device::PjrtPlugin(plugin.value_or(worker.request().plugin)), plan.devices()), plan, description};
+}
+
+}  // namespace
+
+std::optional<std::string> check_outputs(const Worker& worker, const hlo::Program& program, const LoadedModule& module,
+                                         DeviceInputs& inputs, Benchmark& row) {
+  const HloOptions& options = worker.settings().hlo;
+  const Reference reference =
+      options.check_flags ? under_flags(module, *options.check_flags) : on_cpu(worker, program, module);
+  const LoadedModule other(reference.client, program, reference.plan);
+  const DeviceInputs other_inputs(other, inputs.maker());
+  const device::PjrtExecution expected = other.executable().execute(other_inputs.buffers());
+  expected.wait();
+  inputs.restore();
+  const device::PjrtExecution ours = module.executable().execute(inputs.buffers());
+  ours.wait();
+
+  const double tolerance = options.check_tolerance.value_or(default_tolerance(
+      program.module ? *program.module : *module.optimized(), worker.request().device == DeviceKind::kGpu));
+  Verification& verification =
+      row.verification.emplace(Verification{.passed = true, .reference = reference.description});
+  std::optional<std::string> fault;
+  for (size_t set = 0; set < module.device_count() / module.devices_per_set(); ++set) {
+    for (size_t output = 0; output < ours.outputs().at(0).size(); ++output) {
+      const size_t other_set = set % (other.device_count() / other.devices_per_set());
+      const Difference difference =
+          compare(module.download(ours, output, set), other.download(expected, output, other_set), tolerance);
+      if (difference.mismatches > 0 && !fault) {
+        fault = wg::format("output {} has {} where NaN, infinity or a whole number differs", output,
+                           plural(difference.mismatches, "element"));
+      } else if (difference.tolerance_used > std::max(verification.tolerance_used, 1.0)) {
+        fault =
+            wg::format("output {} differs by up to {:.3g}, which is {:.3g} of its largest value, and {:g} is allowed",
+                       output, difference.largest, difference.tolerance_used * tolerance, tolerance);
+      }
+      verification.largest_difference = std::max(verification.largest_difference, difference.largest);
+      verification.tolerance_used = std::max(verification.tolerance_used, difference.tolerance_used);
+    }
+  }
+  verification.passed = !fault;
+  if (fault)
+    return wg::format("checked against {}: {}\nIf such a difference is expected, allow it with --check-tolerance.",
+                      reference.description, *fault);
+  row.notes.push_back(
+      wg::format("checked against {}: the largest difference is {:.3g}, and {} of the tolerance is used",
+                 reference.description, verification.largest_difference, format_percent(verification.tolerance_used)));
+  return std::nullopt;
+}
+
+}  // namespace wg::workloads

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "workloads/hlo/hlo_inputs.hpp"
+#include "workloads/worker.hpp"
+
+namespace wg::workloads {
+
+// After the timing on a GPU: saves the XSpace of one execution if files are kept, and gives the row its roofline.
+// Reports the row after each.
+void profile_on_gpu(const Worker& worker, const hlo::Program& program, const LoadedModule& module, DeviceInputs& inputs,
+                    Benchmark& row);
+
+}  // namespace wg::workloads

@@ -1,0 +1,185 @@
+#include "workloads/hlo/launch_plan.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/input.hpp"
+#include "base/text.hpp"
+#include "device/cuda.hpp"
+#include "hlo/cost/config.hpp"
+#include "hlo/devices.hpp"
+#include "hlo/rewrite.hpp"
+
+namespace wg::workloads {
+namespace {
+
+template <typename Test>
+bool any_instruction(const hlo::Module& module, const Test& test) {
+  return std::ranges::any_of(module.computations, [&](const hlo::Computation* computation) {
+    return std::ranges::any_of(computation->instructions,
+                               [&](const hlo::Instruction* instruction) { return test(*instruction); });
+  });
+}
+
+// The backend that a scheduled module has been through, if it shows.
+std::optional<DeviceKind> optimized_for(const hlo::Module& module) {
+  const auto marks_gpu = [](const hlo::Instruction& instruction) {
+    return contains(instruction.backend_config(), "operation_queue_id") || instruction.target().starts_with("__cu") ||
+           instruction.fields.text(hlo::instruction_field::kFusionKind) == "kInput";
+  };
+  const auto marks_cpu = [](const hlo::Instruction& instruction) {
+    return contains(instruction.backend_config(), "outer_dimension_partitions") ||
+           contains(instruction.backend_config(), "__ynn") || contains(instruction.backend_config(), "__xnn") ||
+           instruction.target().starts_with("__onednn");
+  };
+  const bool has_fingerprint =
+      contains(module.fields.text(hlo::module_field::kFrontendAttributes), "fingerprint_before_lhs");
+  if (has_fingerprint || any_instruction(module, marks_gpu)) return DeviceKind::kGpu;
+  return any_instruction(module, marks_cpu) ? std::optional(DeviceKind::kCpu) : std::nullopt;
+}
+
+// JAX asks for column-major arguments now and then. Tiles are a TPU's, and mean nothing here.
+bool states_own_layouts(const hlo::Module& module) {
+  std::vector<const hlo::Shape*> arrays = leaves_of(*module.result_shape);
+  for (const hlo::Shape* parameter : module.parameter_shapes)
+    std::ranges::copy(leaves_of(*parameter), std::back_inserter(arrays));
+  const auto is_reordered = [](const hlo::Shape* array) {
+    return !std::ranges::is_sorted(array->minor_to_major, std::greater());
+  };
+  const auto is_tiled = [](const hlo::Shape* array) { return array->layout.has(hlo::layout_field::kTiles); };
+  return std::ranges::any_of(arrays, is_reordered) && std::ranges::none_of(arrays, is_tiled);
+}
+
+void choose_passes(const hlo::Module& module, Passes passes, DeviceKind device, LaunchPlan& plan) {
+  const bool is_foreign = module.is_scheduled && optimized_for(module).value_or(device) != device;
+  plan.options.backend_only =
+      passes == Passes::kNone || (passes == Passes::kAuto && module.is_scheduled && !is_foreign);
+  plan.is_partitioned = plan.options.partitions > 1 && (module.is_scheduled || plan.options.backend_only);
+  if (plan.is_partitioned && !plan.options.backend_only) plan.options.spmd = false;
+  if (plan.options.backend_only || (plan.options.partitions == 1 && states_own_layouts(module)))
+    keep_layouts(module, plan);
+  if (passes != Passes::kAuto || !module.is_scheduled) return;
+  plan.notes.emplace_back(is_foreign ? "the module was optimised for another kind of device, so XLA optimises it again"
+                                     : "the module is optimised already, so XLA's passes are skipped");
+}
+
+void fill_devices(const hlo::Program& program, int64_t devices, LaunchPlan& plan) {
+  const int64_t needed = plan.devices();
+  const std::string shape =
+      wg::format("{} x {}", plural(plan.options.replicas, "replica"), plural(plan.options.partitions, "partition"));
+  if (devices < needed) {
+    throw Error(wg::format("the module needs {} devices ({}), and --devices gives it {}", needed, shape, devices),
+                wg::format("Use --devices {}{}.", needed,
+                           can_run_unsharded(program) ? ", or --unsharded to run the whole of it on one" : ""));
+  }
+  if (devices == needed) return;
+  // Groups that list their devices, and shapes that depend on their number, do not stretch.
+  const auto is_fixed = [](const hlo::Instruction& instruction) {
+    return instruction.family() == hlo::Family::kCollective &&
+           instruction.fields.has({hlo::instruction_field::kDeviceList, 1});
+  };
+  if (devices % needed != 0 || plan.options.replicas > 1 ||
+      (program.module && (any_instruction(*program.module, is_fixed) || (needed > 1 && !can_run_unsharded(program))))) {
+    plan.notes.push_back(
+        wg::format("the module is for {} ({}), so it uses only those", plural(needed, "device"), shape));
+    return;
+  }
+  plan.options.replicas = devices / needed;
+}
+
+bool has_gpu(int ordinal) {
+  try {
+    return !device::describe_card(ordinal).name.empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+LaunchPlan own_plan(const hlo::Program& program) {
+  LaunchPlan plan;
+  device::CompileOptions& options = plan.options;
+  if (program.module) {
+    const hlo::Signature signature = hlo::signature_of(*program.module);
+    options.replicas = signature.replicas;
+    options.partitions = signature.partitions;
+    options.tupled_arguments = signature.tupled_arguments;
+    options.alias_passthrough_params = program.module->alias_passthrough_params;
+    options.propagate_to_parameters = program.module->propagate_sharding_to_parameters;
+    options.propagate_to_output = program.module->propagate_sharding_to_output;
+  } else {
+    const hlo::Config attributes(std::string_view(program.code).substr(0, program.code.find("func.func")));
+    const auto count = [&](std::string_view key) {
+      return std::clamp<int64_t>(attributes[key].integer().value_or(1), 1, hlo::kMaxDevices);
+    };
+    options.replicas = count("mhlo.num_replicas");
+    options.partitions = std::max(count("mhlo.num_partitions"), hlo::largest_shardy_mesh(program.code));
+  }
+  options.spmd = options.partitions > 1;
+  // In bytecode the dialect's name stands alone, between zero bytes.
+  options.shardy =
+      contains(program.code, "sdy.") || (!program.module && contains(program.code, std::string_view("\0sdy\0", 5)));
+  return plan;
+}
+
+void keep_layouts(const hlo::Module& module, LaunchPlan& plan) {
+  const auto encoded = [](const hlo::Shape& shape) {
+    wire::Writer out;
+    write_shape(out, shape);
+    return out.take();
+  };
+  plan.options.argument_layouts.clear();
+  for (const hlo::Shape* shape : module.parameter_shapes) plan.options.argument_layouts.push_back(encoded(*shape));
+  plan.options.result_layout = encoded(*module.result_shape);
+}
+
+bool can_run_unsharded(const hlo::Program& program) {
+  constexpr std::string_view kPerDeviceWork[] = {"manual", "SPMDFullToShardShape", "GlobalToLocalShape"};
+  if (!program.module)
+    return std::ranges::none_of(kPerDeviceWork, [&](std::string_view mark) { return contains(program.code, mark); });
+  return !program.module->is_scheduled && !any_instruction(*program.module, [&](const hlo::Instruction& instruction) {
+    return instruction.family() == hlo::Family::kCollective || instruction.opcode == hlo::Opcode::kPartitionId ||
+           instruction.opcode == hlo::Opcode::kReplicaId ||
+           std::ranges::any_of(kPerDeviceWork,
+                               [&](std::string_view mark) { return instruction.target().ends_with(mark); });
+  });
+}
+
+LaunchPlan plan_launch(const hlo::Program& program, const HloOptions& wish, DeviceKind device) {
+  if (const hlo::Instruction* transfer = program.module ? hlo::find_host_transfer(*program.module) : nullptr) {
+    throw Error(wg::format("the {} '{}' would wait for a program on the host", transfer->opcode_name(), transfer->name),
+                "Make its data a parameter or a result. 'warpgauge xla hlo_runner_main' replaces infeeds with zeros.");
+  }
+  LaunchPlan plan = own_plan(program);
+  if (wish.unsharded.value_or(false) && plan.devices() > 1) {
+    if (!can_run_unsharded(program)) {
+      throw Error("the module has collectives or code written for one device of several, so it cannot run unsharded",
+                  wg::format("Run it on its {} devices.", plan.devices()));
+    }
+    plan.options.replicas = plan.options.partitions = 1;
+    plan.options.spmd = false;
+  } else if (!program.module && !looks_like_text(program.code) && wish.devices > 1 &&
+             (plan.options.shardy || contains(program.code, "mhlo.sharding"))) {
+    // Bytecode does not show its number of partitions.
+    plan.options.partitions = *wish.devices;
+    plan.options.spmd = true;
+  }
+  if (wish.devices) fill_devices(program, *wish.devices, plan);
+  if (program.module) choose_passes(*program.module, wish.passes.value_or(Passes::kAuto), device, plan);
+  return plan;
+}
+
+device::PjrtClient open_client(const device::PjrtPlugin& plugin, int64_t devices) {
+  if (devices > kMaxDevicesInARun) {
+    throw Error(wg::format("the module needs {} devices, and one host has at most {}", devices, kMaxDevicesInARun),
+                "Runs over several hosts are not supported. 'warpgauge cost' prices the module without running it.");
+  }
+  int64_t present = plugin.is_for_gpu() ? 0 : devices;
+  while (present < devices && has_gpu(static_cast<int>(present))) ++present;
+  if (present == devices) return device::PjrtClient(plugin, static_cast<int>(devices));
+  throw Error(wg::format("the run needs {} devices, and this machine has {}", devices, plural(present, "GPU")),
+              "Use a machine with more, virtual devices with --device cpu, or --unsharded for a sharded module.");
+}
+
+}  // namespace wg::workloads
