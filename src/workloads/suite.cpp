@@ -5,7 +5,7 @@
 #include "base/format.hpp"
 #include "base/input.hpp"
 #include "base/text.hpp"
-#include "hlo/program.hpp"
+#include "hlo/module_file.hpp"
 #include "workloads/hlo/hlo_kind.hpp"
 #include "workloads/kind.hpp"
 
@@ -161,7 +161,7 @@ std::vector<Job> load_jobs(const std::vector<std::string>& files, const Path& sc
       readable = scratch / std::to_string(jobs.size()) / safe_file_name(name);
       write_file(readable, input.read_all());
     }
-    if (files.size() == 1) hlo::load_program(readable);
+    if (files.size() == 1) hlo::read_module_file(readable);
     jobs.push_back(hlo_job({.name = name}, readable));
     jobs.back().cases[0].workload.file = file;
   }

@@ -94,7 +94,7 @@ class HloBenchmark {
     const double present = on_gpu() ? static_cast<double>(device::describe_card().memory_bytes)
                                     : 1.0 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     if (needed <= present) return;
-    throw Error(wg::format("the module's {} {} of memory, and the {} has {}", what, format_bytes(needed),
+    throw Error(wg::format("out of memory: the module's {} {}, and the {} has {}", what, format_bytes(needed),
                            on_gpu() ? "GPU" : "machine", format_bytes(present)),
                 "Run it where there is more. 'warpgauge cost' prices it without running it.");
   }
