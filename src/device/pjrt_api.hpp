@@ -99,7 +99,7 @@ struct EventOnReady : Arguments<9> {
   void* context;
 };
 
-struct ExecutableMemoryStats : Arguments<96> {
+struct ExecutableGetCompiledMemoryStats : Arguments<96> {
   Handle executable;
   int64_t code_bytes;
   int64_t argument_bytes;

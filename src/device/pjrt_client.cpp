@@ -156,7 +156,7 @@ CompiledProgram PjrtExecutable::optimized_program() const {
 
 std::optional<int64_t> PjrtExecutable::memory_bytes() const {
   try {
-    const auto stats = plugin_.call(pjrt::ExecutableMemoryStats{{}, executable_.get()});
+    const auto stats = plugin_.call(pjrt::ExecutableGetCompiledMemoryStats{{}, executable_.get()});
     return stats.argument_bytes + stats.output_bytes - stats.alias_bytes + stats.temporary_bytes;
   } catch (const Error&) {
     return std::nullopt;
