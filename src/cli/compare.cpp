@@ -1,5 +1,6 @@
 #include "base/terminal.hpp"
 #include "cli/comparing.hpp"
+#include "history/baseline.hpp"
 #include "model/comparison_json.hpp"
 #include "report/comparison_text.hpp"
 
@@ -11,9 +12,7 @@ void record(Compared& compared) {
   for (Benchmark& benchmark : addition.results.benchmarks) {
     if (benchmark.time) benchmark.time->samples_ns = benchmark.time->sample_clocks_mhz = {};
   }
-  for (const Change& change : compared.comparison->benchmarks) {
-    if (!history::can_be_baseline(change, compared.comparison->threshold)) addition.held.insert(change.name);
-  }
+  addition.held = history::rows_to_hold(*compared.store, compared.current, *compared.comparison);
   compared.store->add({&addition, 1});
 }
 

@@ -10,6 +10,7 @@ namespace wg::history {
 namespace {
 
 constexpr int64_t kNoiseWindow = 100;
+constexpr double kUnusualVarianceRatio = 9;
 
 std::set<int64_t> runs_at(const std::vector<StoredRun>& runs, const std::string& commit) {
   std::map<std::string, std::set<int64_t>> matches;
@@ -35,6 +36,26 @@ void add_vanished(Store& store, const Results& current, const std::vector<Stored
   for (Benchmark& benchmark : store.details(run, positions).benchmarks) {
     if (!names.contains(benchmark.name)) newest.benchmarks.push_back(std::move(benchmark));
   }
+}
+
+bool has_flag(const Change& change, std::string_view kind) {
+  return std::ranges::count(change.flags, kind, &Flag::kind) > 0;
+}
+
+// Ordinary noise is no reason to hold a row. The baseline would sink to the luckiest run, and the rest look slower.
+bool may_hide_slowdown(Store& store, int64_t series, Moment now, const Time& time, const Change& change) {
+  // A new experiment has to start somewhere.
+  if (has_flag(change, "different_mode") || has_flag(change, "different_gpu")) return false;
+  if (!change.ratio_low) return true;
+  bool last_was_held = false;
+  store.visit_results(series, now, [&](const StoredResult& result) {
+    const bool usable = result.median_ns && result.trust != "untrusted";
+    last_was_held = usable && !result.good;
+    return !usable;
+  });
+  const std::vector<Point> last = store.points(series, now, 1);
+  return last_was_held ||
+         (!last.empty() && own_variance(time).value_or(0) > kUnusualVarianceRatio * last[0].own_variance);
 }
 
 }  // namespace
@@ -89,6 +110,22 @@ PastNoises noise_from(Store& store, const Results& current) {
     if (!points.empty()) noises.emplace(series[i]->name, past_noise(points));
   }
   return noises;
+}
+
+std::set<std::string, std::less<>> rows_to_hold(Store& store, const Results& current, const Comparison& comparison) {
+  const auto snapshot = store.snapshot();
+  const Moment now = store.moment_of(current);
+  const std::vector<std::optional<Series>> series = series_of(store, current);
+  std::set<std::string, std::less<>> held;
+  for (size_t i = 0; i < series.size(); ++i) {
+    const Change& change = comparison.benchmarks[i];
+    const bool suspect = change.verdict == Outcome::kInconclusive && *change.ratio > 1 + comparison.threshold;
+    if (change.verdict == Outcome::kSlower ||
+        (suspect && series[i] && may_hide_slowdown(store, series[i]->id, now, *current.benchmarks[i].time, change))) {
+      held.insert(change.name);
+    }
+  }
+  return held;
 }
 
 }  // namespace wg::history

@@ -17,6 +17,9 @@ std::vector<Results> baseline_from(Store& store, const Results& current, const s
 // From the last 100 earlier results of each benchmark in the same experiment.
 PastNoises noise_from(Store& store, const Results& current);
 
+// The benchmarks of `current` that would hide a slowdown if they became the next baseline.
+std::set<std::string, std::less<>> rows_to_hold(Store& store, const Results& current, const Comparison& comparison);
+
 // The series that holds each benchmark of `results`, by its position; nothing for one that the history lacks.
 std::vector<std::optional<Series>> series_of(Store& store, const Results& results);
 

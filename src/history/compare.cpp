@@ -258,11 +258,4 @@ Comparison compare(std::span<const Results> baseline, const Results& current, co
   return comparison;
 }
 
-bool can_be_baseline(const Change& change, double threshold) {
-  if (change.verdict != Outcome::kInconclusive) return change.verdict != Outcome::kSlower;
-  // A new experiment has to start somewhere.
-  return *change.ratio <= 1 + threshold || std::ranges::count(change.flags, "different_mode", &Flag::kind) > 0 ||
-         std::ranges::count(change.flags, "different_gpu", &Flag::kind) > 0;
-}
-
 }  // namespace wg::history

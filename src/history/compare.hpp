@@ -29,7 +29,4 @@ using PastNoises = std::map<std::string, PastNoise, std::less<>>;
 Comparison compare(std::span<const Results> baseline, const Results& current, const Rules& rules,
                    const PastNoises& past = {});
 
-// False for a row that is slower or may be: as the next baseline it would hide that.
-bool can_be_baseline(const Change& change, double threshold);
-
 }  // namespace wg::history

@@ -126,9 +126,11 @@ def test_odd_results(open_report, tmp_path):
     rows[2]["time"].update(samples_ns=[1000] * 99 + [1e12], timer_step_ns=1e-6)
     rows[3].update(cost={"flops": 5, "bytes_accessed": 0}, kernels=[{"name": "", "count": 0, "total_ns": 0}])
     rows[4].update(cost={"flops": 1, "bytes_accessed": 1e12}, time={"median_ns": 1000})
+    rows[3]["spills"] = [{"function": "spilled", "messages": 2, "max_store_bytes": 8, "use": {}}, {"function": "f"}]
     page = open_report(write_run(tmp_path / "old", rows[::2]), write_run(tmp_path / "new", rows))
     for index in range(5):
         assert f"odd{index}" in go(page, f"benchmark/{index}")
+    assert "spilled" in go(page, "benchmark/3")
     assert "appeared" in go(page, "comparison")
     assert "Overview" in go(page, "benchmark/99")
     assert "0\nbenchmarks" in go(open_report(write_run(tmp_path / "empty", [])), "overview")

@@ -1,10 +1,12 @@
 import csv
 import gzip
+import itertools
 import json
 import math
 import statistics
 
 import pytest
+from locations import FIXTURES
 from made_results import HOSTILE_NAME, failed_row, row, row_of_processes, run_of, validate, write_run
 from scipy import stats
 
@@ -90,6 +92,24 @@ def test_one_timer_step_is_no_regression(compare):
     compare([old], [new], status=1)
     old["time"]["timer_step_ns"] = new["time"]["timer_step_ns"] = 32
     compare([old], [new], status=3)
+
+
+def test_recorded_gpu_processes(compare):
+    """Every ordered pair of real processes of one benchmark is a row."""
+    recorded = json.loads((FIXTURES / "gpu_noise.json").read_text())["benchmarks"]
+    pairs = [(name, *pair) for name, times in recorded.items() for pair in itertools.permutations(times, 2)]
+
+    def side(index, factor=1):
+        times = [{key: ns * factor for key, ns in pair[index].items()} for pair in pairs]
+        return [{**row(f"{pair[0]} {number}", 1), "time": times[number]} for number, pair in enumerate(pairs)]
+
+    assert {change["verdict"] for change in compare(side(1), side(2), status=3)["benchmarks"]} == {
+        "same",
+        "inconclusive",
+    }
+    slowed = compare(side(1), side(2, 1.01), status=1)["benchmarks"]
+    # A step of the timer is over 1% of the shortest.
+    assert {change["verdict"] for change in slowed if change["old_ns"] > 10_000} == {"slower"}
 
 
 def test_threshold(compare):

@@ -113,6 +113,13 @@ def test_a_regression_is_held_until_accepted(warpgauge, judge):
     assert judge(1100, "--record", number=5, status=0)["old_ns"] == 1100
 
 
+def test_only_unusual_noise_holds_an_inconclusive_row(judge):
+    judge(1000, "--record", number=1, status=3, half_width=0.03)
+    judge(1020, "--record", number=2, status=3, half_width=0.03)
+    assert judge(1100, "--record", number=3, status=3, half_width=0.3)["old_ns"] == 1020
+    assert judge(1020, number=4, status=3, half_width=0.03)["old_ns"] == 1020
+
+
 def test_baseline_keeps_kernels_and_notices_what_vanished(warpgauge, tmp_path):
     *earlier, last = write_story(tmp_path)
     warpgauge("history", "add", *earlier)

@@ -27,7 +27,7 @@ function samplesCard(benchmark) {
       {width: 1200, height: 220});
   if (ends.length > 0) chart.box(chart.left, chart.right, chart.y(ends[1]), chart.y(ends[0]), 'band');
   chart.across(chart.y(time.median_ns));
-  chart.dots(samples);
+  chart.dots(samples, samples.length <= 100 ? 'medium' : '');
   const describe = ([number]) => {
     const [ns, clock] = [time.samples_ns, time.sample_clocks_mhz].map(values => values[(number - 1) / stride]);
     return `Sample ${count(number)}: ${duration(ns, 5)}${clock > 0 ? ` at ${count(clock)} MHz` : ''}`;
@@ -127,6 +127,18 @@ function kernelsCard({kernels}) {
   return card('Kernels in one execution', table(columns, kernels));
 }
 
+function spillsCard({spills = []}) {
+  const columns = [
+    {title: 'Function', cut: true, show: spill => spill.function},
+    {title: 'In the timed work', show: spill => spill.use?.verdict.replaceAll('_', ' ')},
+    numberColumn('Share of time', spill => spill.use?.launches ? spill.use.share : undefined, percent),
+    numberColumn('Warnings', spill => spill.messages, count),
+    numberColumn('Stores, at most', spill => spill.max_store_bytes, size),
+    numberColumn('Loads, at most', spill => spill.max_load_bytes, size),
+  ];
+  return spills.length > 0 && card('Spills that the compiler warned of', table(columns, spills));
+}
+
 function launchesCard({launches}) {
   const columns = [
     {title: 'Kernel', cut: true, show: launch => launch.name},
@@ -203,6 +215,7 @@ function benchmarkView(all, index, extras) {
     measured && samplesCard(benchmark),
     measured && html('div', {class: 'pair'}, distributionCard(benchmark), rooflineCard(benchmark, all)),
     kernelsCard(benchmark),
+    spillsCard(benchmark),
     extras.trend,
     launchesCard(benchmark),
     detailsCard(benchmark),
