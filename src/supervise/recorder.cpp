@@ -24,7 +24,7 @@ namespace {
 
 namespace recording = trace::recording;
 
-// NVML renews its readings about ten times a second.
+// NVML renews its readings only a few times a second.
 constexpr int64_t kSampleIntervalNs = 25 * kMillisecond;
 
 Path unpack_recorder() {

@@ -8,7 +8,7 @@ from functools import partial
 
 import jsonschema
 import pytest
-from locations import ROOT
+from locations import FIXTURES, ROOT
 from made_traces import HOSTILE, NCCL, WORKS, Work, write_kineto, write_nsys, write_xspace
 
 WRITERS = {
@@ -153,6 +153,16 @@ def test_explains_a_spread(warpgauge, write):
     assert "▁" * 36 + "█" * 24 in text
     assert "warpgauge trace -- CMD" in text
     assert (warpgauge.folder / "r.html").read_text().count("<circle") == 100
+
+
+def test_a_real_recording_of_a_gpu_at_its_power_cap(warpgauge):
+    """Of tests/gpu/programs/profiler_imitation.cu on an H200. The clock that the kernel read itself varied by 5%."""
+    stats = warpgauge.json("stats", FIXTURES / "traces/h200-imitation.xplane.pb.gz")
+    validate(stats)
+    loop_kernel, stray = stats["kernels"][:2]
+    assert (loop_kernel["count"], loop_kernel["spread"]["cause"]) == (800, "clock")
+    assert "power cap" in loop_kernel["spread"]["sentence"]
+    assert (stray["count"], stray["origin"]["library"], stray["origin"]["guess"]) == (1, "cuBLAS", False)
 
 
 def test_the_plot_of_many_launches_keeps_both_levels(warpgauge, tmp_path):
