@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <memory>
 
 #include "base/text.hpp"
 
@@ -124,9 +125,9 @@ std::optional<int64_t> thousandths(std::string_view number) {
   if (at == number.size() && whole_digits > 0 && whole_digits <= kMostWholeDigits && value <= INT64_MAX) return value;
   // With a sign or an exponent. A long double has the 19 digits that this needs.
   long double real = 0;
-  const char* const end = number.data() + number.size();
-  const std::from_chars_result parsed = std::from_chars(number.data(), end, real);
-  if (parsed.ec != std::errc() || parsed.ptr != end || !(std::abs(real) < 9e15L)) return std::nullopt;
+  const std::from_chars_result parsed = std::from_chars(number.data(), number.data() + number.size(), real);
+  if (parsed.ec != std::errc() || parsed.ptr != std::to_address(number.end()) || !(std::abs(real) < 9e15L))
+    return std::nullopt;
   return std::llround(real * 1000);
 }
 
