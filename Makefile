@@ -5,7 +5,7 @@ PYTHON := $(VENV)/bin/python
 export PATH := $(CURDIR)/build/conda/bin:$(PATH)
 
 .PHONY: bench-gpu all demo test bench lint format clean configure test-programs
-.PHONY: test-gpu test-viewers test-browser test-actions test-slurm
+.PHONY: test-gpu test-corpus test-viewers test-browser test-actions test-slurm
 
 all: configure
 	@cmake --build --preset release
@@ -34,6 +34,11 @@ test-gpu: all
 test-viewers: test-programs
 	@tools/setup.sh python run test viewers
 	$(PYTHON) -m pytest tests/viewers
+
+# Runs every module of the corpus here and in jaxlib, which is too slow for every run of the tests.
+test-corpus: all
+	@tools/setup.sh python run test
+	WARPGAUGE_RUN_CORPUS=1 $(PYTHON) -m pytest tests/corpus
 
 test-browser: all
 	@tools/setup.sh python run test browser

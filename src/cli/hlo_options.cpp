@@ -41,8 +41,7 @@ workloads::HloOptions read_hlo_options(const Arguments& arguments) {
 void check_lone_module(const std::vector<workloads::Job>& jobs, const Arguments& arguments) {
   if (jobs.size() != 1 || jobs[0].kind != "hlo" || jobs[0].cases.at(0).workload.file != arguments.operands[0]) return;
   const workloads::HloOptions& options = jobs[0].settings.hlo;
-  workloads::plan_launch(hlo::load_program(workloads::hlo_spec_of(jobs[0].cases[0]).file, options.module), options,
-                         DeviceKind::kCpu);
+  workloads::plan_launch(hlo::load_program(workloads::hlo_spec_of(jobs[0].cases[0]).file, options.module), options);
 }
 
 }  // namespace wg::cli

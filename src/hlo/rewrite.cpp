@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "hlo/cost/trip_count.hpp"
 #include "hlo/literal.hpp"
@@ -122,7 +123,102 @@ void add_counted_loop(Module& module, Builder& outer, const Instruction& loop, i
                 0);
 }
 
+void add_leaves(Builder& builder, Instruction* value, std::vector<Instruction*>& leaves) {
+  if (!value->shape->is_tuple()) return leaves.push_back(value);
+  for (int64_t i = 0; i < std::ssize(value->shape->members); ++i)
+    add_leaves(builder, builder.element(value, i), leaves);
+}
+
+// A bitcast reads its operand in the order in which it lies in memory, and lays its result out likewise.
+void add_reshape_for(Module& module, Builder& builder, const Instruction& bitcast) {
+  const Shape& input = bitcast.operand_shape(0);
+  const auto major_first = [](const Shape& shape) {
+    return std::vector<int64_t>(shape.minor_to_major.rbegin(), shape.minor_to_major.rend());
+  };
+  const auto as_it_lies = [&](const Shape& shape) {
+    ArrayDraft draft{input.type};
+    for (const int64_t axis : major_first(shape)) draft.dims.push_back(shape.dim(axis));
+    return make_array_shape(module.arena, std::move(draft));
+  };
+  const auto transpose = [&](const Shape* shape, Instruction* operand, const std::vector<int64_t>& order) {
+    return builder.add(Opcode::kTranspose, shape, {operand}, wire::Writer().packed_integers(kDimensions, order));
+  };
+  Instruction* value = transpose(as_it_lies(input), bitcast.operands[0], major_first(input));
+  value = builder.add(Opcode::kReshape, as_it_lies(*bitcast.shape), {value});
+  const std::vector<int64_t> order = major_first(*bitcast.shape);
+  std::vector<int64_t> back(order.size());
+  for (size_t i = 0; i < order.size(); ++i) back[order[i]] = static_cast<int64_t>(i);
+  value =
+      transpose(make_array_shape(module.arena, {input.type, {bitcast.shape->dims.begin(), bitcast.shape->dims.end()}}),
+                value, back);
+  if (bitcast.shape->type != input.type) builder.add(Opcode::kBitcastConvert, bitcast.shape, {value});
+}
+
 }  // namespace
+
+bool flatten_result(Module& module) {
+  const Instruction* root = module.entry->root;
+  if (!root->shape->is_tuple() || std::ranges::none_of(root->shape->members, &Shape::is_tuple)) return false;
+  // Aliases name the members by their places.
+  if (module.fields.has({module_field::kAliases, 1})) return false;
+  const bool is_used = std::ranges::any_of(module.entry->instructions, [&](const Instruction* user) {
+    return std::ranges::count(user->operands, root) > 0;
+  });
+  if (is_used || module.is_scheduled) return false;
+  rebuild(module, [&](Builder& builder, const Instruction& instruction) {
+    if (&instruction != root) return false;
+    std::vector<Instruction*> leaves;
+    add_leaves(builder, builder.keep(module.arena.make(instruction)), leaves);
+    return builder.tuple(leaves) != nullptr;
+  });
+  module.result_shape = module.entry->root->shape;
+  return true;
+}
+
+void make_portable(Module& module) {
+  module.is_scheduled = false;
+  rebuild(module, [&](Builder& builder, Instruction& instruction) {
+    std::string fields;
+    instruction.fields.for_each_encoded([&](const wire::Reader& field, std::string_view encoded) {
+      if (field.number() != kBackendConfig || instruction.opcode == Opcode::kCustomCall) fields += encoded;
+    });
+    instruction.fields = module.arena.copy(fields);
+    if (instruction.opcode == Opcode::kFusion) instruction.opcode = Opcode::kCall;
+    if (instruction.opcode != Opcode::kBitcast) return false;
+    add_reshape_for(module, builder, instruction);
+    return true;
+  });
+}
+
+bool remove_memory_placement(Module& module) {
+  bool found = false;
+  for (const Computation* computation : module.computations) {
+    for (Instruction* instruction : computation->instructions) {
+      const std::string_view target = instruction->target();
+      if (instruction->operands.size() != 1 ||
+          (target != "annotate_device_placement" && target != "MoveToHost" && target != "MoveToDevice"))
+        continue;
+      instruction->opcode = Opcode::kCopy;
+      instruction->fields = {};
+      found = true;
+    }
+  }
+  return found;
+}
+
+bool fix_rng_seed(Module& module) {
+  const auto asks_for_seed = [](const Instruction* call) {
+    return call->target() == "GetRngSeed" && call->shape->is_array() && call->shape->rank() == 0;
+  };
+  if (std::ranges::none_of(module.computations, [&](const Computation* each) {
+        return std::ranges::any_of(each->instructions, asks_for_seed);
+      }))
+    return false;
+  rebuild(module, [&](Builder& builder, const Instruction& call) {
+    return asks_for_seed(&call) && builder.constant(call.shape->type, 0) != nullptr;
+  });
+  return true;
+}
 
 void fix_trip_counts(Module& module, int64_t trips) {
   const TripCounter counter(module);
@@ -153,6 +249,32 @@ void remove_feeds(Module& module, bool keep_outfeed_operands) {
     }
     return true;
   });
+}
+
+bool fix_dynamic_parameters(Module& module) {
+  std::unordered_set<const Instruction*> dynamic;
+  for (const Instruction* parameter : module.entry->parameters) {
+    if (parameter->shape->dynamic != 0 && !parameter->shape->is_unbounded) dynamic.insert(parameter);
+  }
+  if (dynamic.empty()) return false;
+  rebuild(module, [&](Builder& builder, const Instruction& parameter) {
+    if (!dynamic.contains(&parameter)) return false;
+    const Shape& shape = *parameter.shape;
+    ArrayDraft draft{shape.type, {shape.dims.begin(), shape.dims.end()}};
+    Instruction* array = builder.add(Opcode::kParameter, make_array_shape(module.arena, draft), {},
+                                     wire::Writer().raw(parameter.fields.bytes()));
+    array->name = parameter.name;
+    module.parameter_shapes[parameter.fields.integer(kParameterNumber)] = array->shape;
+    for (int64_t axis = 0; axis < shape.rank(); ++axis) {
+      if ((shape.dynamic >> axis & 1) == 0) continue;
+      draft.dynamic |= uint64_t{1} << axis;
+      array = builder.add(Opcode::kSetDimensionSize, make_array_shape(module.arena, draft),
+                          {array, builder.constant(ElementType::kS32, shape.dims[axis])},
+                          wire::Writer().integer(kDimensions, axis));
+    }
+    return true;
+  });
+  return true;
 }
 
 const Instruction* find_host_transfer(const Module& module) {

@@ -4,7 +4,7 @@
 
 #include "hlo/module.hpp"
 
-// The changes that XLA's runner makes to a module before it compiles it.
+// Changes that let a module run on its own.
 namespace wg::hlo {
 
 // Makes every loop run `trips` times, or as often as it would anyway if that is known and fewer.
@@ -13,6 +13,24 @@ void fix_trip_counts(Module& module, int64_t trips);
 // An infeed gives zeros, and an outfeed sends nothing. With `keep_outfeed_operands`, which needs XLA's GPU backend,
 // what it would have sent is still computed.
 void remove_feeds(Module& module, bool keep_outfeed_operands);
+
+// PJRT cannot pass a dynamic size, so each dynamic array among the entry's parameters is taken at its bound. Says
+// whether there was one.
+bool fix_dynamic_parameters(Module& module);
+
+// PJRT returns only a flat list of arrays. Says whether the result had tuples inside it.
+bool flatten_result(Module& module);
+
+// Undoes what ties an optimised module to its backend: the schedule, fusions, their configurations, and bitcasts, whose
+// meaning would change with the layouts.
+void make_portable(Module& module);
+
+// For a device with only one kind of memory: moves between the host's and the device's become plain copies. Says
+// whether there were any.
+bool remove_memory_placement(Module& module);
+
+// For a plugin without the call GetRngSeed, which then gives 0. Says whether there was one.
+bool fix_rng_seed(Module& module);
 
 // The first instruction that waits for a program on the host: an infeed, outfeed, or send or receive. Null if none.
 const Instruction* find_host_transfer(const Module& module);

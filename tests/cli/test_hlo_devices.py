@@ -114,6 +114,25 @@ def test_column_major_arguments_and_results(warpgauge):
     np.testing.assert_array_equal(array("output_0"), array("input_0")[:, 1:])
 
 
+def test_a_gpus_dump_runs_on_the_cpu(warpgauge):
+    module = """HloModule m, is_scheduled=true
+      e { a = f32[2,3,4] parameter(0)
+        f = f32[2,3,4] fusion(a), kind=kLoop, backend_config={"operation_queue_id":"0"},
+          calls={ n = negate(f32[2,3,4] parameter(0)) }
+        b = f32[4,6]{0,1} bitcast(f)
+        c = f32[4,6]{1,0} copy(b) }"""
+    array = run(warpgauge, module)[1]
+    np.testing.assert_array_equal(array("output_0"), -array("input_0").reshape(6, 4).T)
+
+
+def test_dynamic_arguments_and_nested_results(warpgauge):
+    module = """e { a = f32[<=5] parameter(0)
+      size = s32[] get-dimension-size(a), dimensions={0}
+      ROOT all = tuple(tuple(size, negate(size)), tuple(add(size, size))) }"""
+    array = run(warpgauge, module)[1]
+    assert [array(f"output_{i}") for i in range(3)] == [5, -5, 10]
+
+
 def test_a_snapshot_runs_on_its_own_arguments(warpgauge):
     values = np.array([1, 2, 3], "float32")
     shape = b"\x10\x0b" + field(3, b"\x03") + field(5, field(1, b"\x00"))

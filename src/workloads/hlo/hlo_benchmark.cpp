@@ -41,11 +41,11 @@ class HloBenchmark {
   void run_steps() {
     const HloOptions& options = worker_.settings().hlo;
     worker_.begin("reading the module");
-    const hlo::Program program = hlo::load_program(spec_.file, options.module);
+    const hlo::Program program = load_for_device(spec_.file, options, worker_.request().device);
     row_.workload.hash = program.hash;
     row_.notes = program.notes;
     if (program.module) row_.cost = hlo::total_cost(*program.module, hlo::CostModel::kExecuted);
-    LaunchPlan plan = plan_launch(program, options, worker_.request().device);
+    LaunchPlan plan = plan_launch(program, options);
     record_plan(plan);
     if (program.module) check_memory(argument_bytes(*program.module, plan), "arguments alone need");
 

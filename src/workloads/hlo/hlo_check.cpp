@@ -61,12 +61,14 @@ Difference compare(const HostArray& ours, const HostArray& reference, double tol
 
 struct Reference {
   device::PjrtClient client;
+  hlo::Program program;
   LaunchPlan plan;
   std::string description;
 };
 
-Reference under_flags(const LoadedModule& module, const std::vector<std::string>& flags) {
-  Reference reference{module.client(), module.plan(), wg::format("the same device under {}", join(flags, " "))};
+Reference under_flags(const hlo::Program& program, const LoadedModule& module, const std::vector<std::string>& flags) {
+  Reference reference{module.client(), program, module.plan(),
+                      wg::format("the same device under {}", join(flags, " "))};
   for (const std::string_view flag : flags) {
     const size_t equals = std::min(flag.find('='), flag.size());
     reference.plan.options.overrides[std::string(flag.substr(2, equals - 2))] =
@@ -75,15 +77,16 @@ Reference under_flags(const LoadedModule& module, const std::vector<std::string>
   return reference;
 }
 
-Reference on_cpu(const Worker& worker, const hlo::Program& program, const LoadedModule& module) {
+Reference on_cpu(const Worker& worker, const LoadedModule& module) {
   const bool was_on_cpu = worker.request().device == DeviceKind::kCpu;
   const std::optional<Path> plugin = device::find_plugin(DeviceKind::kCpu);
   if (!plugin && !was_on_cpu) throw device::missing_plugin(DeviceKind::kCpu);
-  const bool unsharded = module.plan().options.partitions > 1 && can_run_unsharded(program);
   HloOptions wish = worker.settings().hlo;
   wish.passes = was_on_cpu ? wish.passes : std::nullopt;
+  const hlo::Program program = load_for_device(hlo_spec_of(worker.job().cases.at(0)).file, wish, DeviceKind::kCpu);
+  const bool unsharded = module.plan().options.partitions > 1 && can_run_unsharded(program);
   if (unsharded) wish = {.unsharded = true};
-  LaunchPlan plan = plan_launch(program, wish, DeviceKind::kCpu);
+  LaunchPlan plan = plan_launch(program, wish);
   std::string description = unsharded ? "the CPU, unsharded" : "the CPU";
   if (was_on_cpu && !unsharded) {
     // The same compilation again would agree with itself, whatever it did.
@@ -92,7 +95,8 @@ Reference on_cpu(const Worker& worker, const hlo::Program& program, const Loaded
   }
   // They are meant for the other plugin, and XLA aborts at a flag that it does not know.
   unsetenv("XLA_FLAGS");
-  return {open_client(device::PjrtPlugin(plugin.value_or(worker.request().plugin)), plan.devices()), plan, description};
+  return {open_client(device::PjrtPlugin(plugin.value_or(worker.request().plugin)), plan.devices()), program, plan,
+          description};
 }
 
 }  // namespace
@@ -101,8 +105,8 @@ std::optional<std::string> check_outputs(const Worker& worker, const hlo::Progra
                                          DeviceInputs& inputs, Benchmark& row) {
   const HloOptions& options = worker.settings().hlo;
   const Reference reference =
-      options.check_flags ? under_flags(module, *options.check_flags) : on_cpu(worker, program, module);
-  const LoadedModule other(reference.client, program, reference.plan);
+      options.check_flags ? under_flags(program, module, *options.check_flags) : on_cpu(worker, module);
+  const LoadedModule other(reference.client, reference.program, reference.plan);
   const DeviceInputs other_inputs(other, inputs.maker());
   const device::PjrtExecution expected = other.executable().execute(other_inputs.buffers());
   expected.wait();

@@ -8,6 +8,7 @@
 #include "device/cuda.hpp"
 #include "hlo/cost/config.hpp"
 #include "hlo/devices.hpp"
+#include "hlo/module_file.hpp"
 #include "hlo/rewrite.hpp"
 
 namespace wg::workloads {
@@ -50,17 +51,34 @@ bool states_own_layouts(const hlo::Module& module) {
   return std::ranges::any_of(arrays, is_reordered) && std::ranges::none_of(arrays, is_tiled);
 }
 
-void choose_passes(const hlo::Module& module, Passes passes, DeviceKind device, LaunchPlan& plan) {
-  const bool is_foreign = module.is_scheduled && optimized_for(module).value_or(device) != device;
-  plan.options.backend_only =
-      passes == Passes::kNone || (passes == Passes::kAuto && module.is_scheduled && !is_foreign);
-  plan.is_partitioned = plan.options.partitions > 1 && (module.is_scheduled || plan.options.backend_only);
-  if (plan.is_partitioned && !plan.options.backend_only) plan.options.spmd = false;
+void choose_passes(const hlo::Module& module, Passes passes, LaunchPlan& plan) {
+  plan.options.backend_only = passes == Passes::kNone || (passes == Passes::kAuto && module.is_scheduled);
+  plan.is_partitioned = plan.options.partitions > 1 && plan.options.backend_only;
   if (plan.options.backend_only || (plan.options.partitions == 1 && states_own_layouts(module)))
     keep_layouts(module, plan);
-  if (passes != Passes::kAuto || !module.is_scheduled) return;
-  plan.notes.emplace_back(is_foreign ? "the module was optimised for another kind of device, so XLA optimises it again"
-                                     : "the module is optimised already, so XLA's passes are skipped");
+  if (passes == Passes::kAuto && module.is_scheduled)
+    plan.notes.emplace_back("the module is optimised already, so XLA's passes are skipped");
+}
+
+std::vector<std::string> adapt(hlo::Module& module, Passes passes, DeviceKind device) {
+  std::vector<std::string> notes;
+  const bool is_foreign = optimized_for(module).value_or(device) != device;
+  if (module.is_scheduled && (passes == Passes::kAll || (passes == Passes::kAuto && is_foreign))) {
+    if (hlo::devices_needed(module).partitions > 1) {
+      throw Error(
+          wg::format("the module is partitioned and optimised{}, and XLA cannot do that twice",
+                     is_foreign ? " for another kind of device" : ""),
+          "Run it as it is on the kind of device that it is for, or give the dump from before the optimisations.");
+    }
+    hlo::make_portable(module);
+    notes.emplace_back("the module's fusions and schedule are undone, and XLA optimises it again");
+  }
+  if (device == DeviceKind::kCpu && hlo::remove_memory_placement(module))
+    notes.emplace_back("moves to and from host memory are plain copies on a CPU");
+  if (device == DeviceKind::kCpu && hlo::fix_rng_seed(module)) notes.emplace_back("GetRngSeed gives 0 on a CPU");
+  if (hlo::fix_dynamic_parameters(module)) notes.emplace_back("arguments with dynamic sizes are taken at their bounds");
+  if (hlo::flatten_result(module)) notes.emplace_back("the result's nested tuples are flattened");
+  return notes;
 }
 
 void fill_devices(const hlo::Program& program, int64_t devices, LaunchPlan& plan) {
@@ -146,7 +164,17 @@ bool can_run_unsharded(const hlo::Program& program) {
   });
 }
 
-LaunchPlan plan_launch(const hlo::Program& program, const HloOptions& wish, DeviceKind device) {
+hlo::Program load_for_device(const Path& path, const HloOptions& wish, DeviceKind device) {
+  const hlo::ModuleFile file = hlo::read_module_file(path);
+  if (file.modules.empty()) return hlo::load_program(path);
+  const std::shared_ptr<hlo::Module> module = hlo::choose_module(file, wish.module);
+  const std::vector<std::string> notes = adapt(*module, wish.passes.value_or(Passes::kAuto), device);
+  hlo::Program program = hlo::program_of(module);
+  program.notes.insert(program.notes.end(), notes.begin(), notes.end());
+  return program;
+}
+
+LaunchPlan plan_launch(const hlo::Program& program, const HloOptions& wish) {
   if (const hlo::Instruction* transfer = program.module ? hlo::find_host_transfer(*program.module) : nullptr) {
     throw Error(wg::format("the {} '{}' would wait for a program on the host", transfer->opcode_name(), transfer->name),
                 "Make its data a parameter or a result. 'warpgauge xla hlo_runner_main' replaces infeeds with zeros.");
@@ -166,7 +194,7 @@ LaunchPlan plan_launch(const hlo::Program& program, const HloOptions& wish, Devi
     plan.options.spmd = true;
   }
   if (wish.devices) fill_devices(program, *wish.devices, plan);
-  if (program.module) choose_passes(*program.module, wish.passes.value_or(Passes::kAuto), device, plan);
+  if (program.module) choose_passes(*program.module, wish.passes.value_or(Passes::kAuto), plan);
   return plan;
 }
 

@@ -95,6 +95,7 @@ class Runner {
       throw Error(wg::format("{} holds {} modules", path, file.modules.size()),
                   "Take one out with 'warpgauge convert --module'.");
     hlo::Module& module = *file.modules[0];
+    hlo::fix_dynamic_parameters(module);
     if (options_.while_execution_count) hlo::fix_trip_counts(module, *options_.while_execution_count);
     if (options_.remove_infeed_outfeed && hlo::find_host_transfer(module) != nullptr)
       hlo::remove_feeds(module, on_gpu_);

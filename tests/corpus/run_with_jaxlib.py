@@ -1,0 +1,61 @@
+"""MODULE [FOLDER]: runs HLO text on jaxlib's CPU client: on zeros, or on FOLDER's inputs to check its outputs."""
+
+import gzip
+import resource
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+from jax.extend import backend
+from jaxlib import _hlo, _jax, xla_client
+
+NOT_RUNNABLE = 3
+MOST_ARGUMENT_BYTES = 6 << 30
+
+
+def run(path, folder):
+    data = path.read_bytes()
+    module = _hlo.hlo_module_from_text((gzip.decompress(data) if path.suffix == ".gz" else data).decode())
+    computation = xla_client.XlaComputation(module.as_serialized_hlo_module_proto())
+    shapes = computation.program_shape().parameter_shapes()
+    options = xla_client.CompileOptions()
+    if len(shapes) == 1 and shapes[0].is_tuple():
+        options.parameter_is_tupled_arguments = True
+        shapes = shapes[0].tuple_shapes()
+    if (
+        sum(np.prod(shape.dimensions(), dtype=float) * shape.numpy_dtype().itemsize for shape in shapes)
+        > MOST_ARGUMENT_BYTES
+    ):
+        raise MemoryError("the arguments are too large")
+    client = backend.get_backend("cpu")
+    # jaxlib compiles only StableHLO.
+    code = _jax.mlir.hlo_to_stablehlo(computation.as_serialized_hlo_module_proto())
+    executable = client.compile_and_load(code, client.local_devices()[:1], options)
+    inputs = [
+        np.load(folder / f"input_{i}.npy") if folder else np.zeros(shape.dimensions()) for i, shape in enumerate(shapes)
+    ]
+    arguments = [jax.device_put(array.astype(shape.numpy_dtype())) for array, shape in zip(inputs, shapes)]
+    return [np.asarray(output) for output in executable.execute(arguments)]
+
+
+def main():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    jax.config.update("jax_enable_x64", True)
+    folder = Path(sys.argv[2]) if len(sys.argv) > 2 else None
+    try:
+        outputs = run(Path(sys.argv[1]), folder)
+    except Exception as error:
+        print(error, file=sys.stderr)
+        sys.exit(NOT_RUNNABLE)
+    for i, expected in enumerate(outputs if folder else []):
+        ours = np.load(folder / f"output_{i}.npy")
+        # The two are a year of XLA apart, and add in different orders.
+        share = 0 if ours.dtype.kind in "biu" else 3e-2 if expected.dtype.itemsize <= 2 else 1e-3
+        expected = expected.astype(ours.dtype)
+        scale = np.abs(expected[np.isfinite(expected)].astype(complex)).max(initial=0)
+        np.testing.assert_allclose(ours, expected, rtol=0, atol=share * scale, err_msg=f"output {i}")
+
+
+if __name__ == "__main__":
+    main()
