@@ -123,7 +123,8 @@ std::vector<Measurement> measure(Rig& rig, const Plan& plan) {
   for (const Series& series : seen.series) {
     Measurement& result = measurements.emplace_back(Experiment{plan.mode, plan.cache, timer.timer, series.gated},
                                                     time_of(series, plan, timer), judge(series, seen, plan, timer));
-    result.time.measured_for_ns = static_cast<double>(seen.elapsed_ns / static_cast<int64_t>(seen.series.size()));
+    result.time.measured_for_ns =
+        std::round(static_cast<double>(seen.elapsed_ns) / static_cast<double>(seen.series.size()));
     if (watts) result.power = Power{*watts, *watts * result.time.median_ns * 1e-9};
     result.kernels = kernels_of(series);
     add_launches(series.warmup, "warm-up", result.launches);

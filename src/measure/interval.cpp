@@ -21,7 +21,9 @@ void set_interval(Time& time, double centre, double half_width) {
 
 void set_interval_from_floor(Time& time, double standard_error_ns, const Floor& floor) {
   time.interval_basis = "floor";
-  time.deviation_ns = std::hypot(standard_error_ns, floor.share * time.median_ns, floor.ns);
+  // The floor is the whole spread of a well-sampled median. Past it, processes differ by about as much again as the
+  // samples leave open.
+  time.deviation_ns = std::max({std::numbers::sqrt2 * standard_error_ns, floor.share * time.median_ns, floor.ns});
   // This median and the next one each deviate.
   set_interval(time, time.median_ns, normal_quantile(kUpperTail) * std::numbers::sqrt2 * time.deviation_ns);
 }

@@ -1,7 +1,5 @@
 #include "measure/plan.hpp"
 
-#include <cmath>
-
 #include "base/units.hpp"
 
 namespace wg::measure {
@@ -17,10 +15,10 @@ constexpr Profile kKernelBurst{.duty = kBurstDuty,
                                .min_warmup_ns = 40 * kMillisecond,
                                .period_ns = kBurstPeriodNs,
                                .ripple = kBurstRipple,
-                               .max_time_ns = 900 * kMillisecond,
+                               .max_time_ns = 850 * kMillisecond,
                                .precision = 0.001,
                                .tolerance = 0.005,
-                               .floor = {.share = 0.0004, .ns = 6}};
+                               .floor = {.share = 0.0007, .ns = 6}};
 
 constexpr Profile kModuleBurst{.duty = kBurstDuty,
                                .min_warmup_ns = 100 * kMillisecond,
@@ -29,7 +27,7 @@ constexpr Profile kModuleBurst{.duty = kBurstDuty,
                                .max_time_ns = 3 * kSecond,
                                .precision = 0.001,
                                .tolerance = 0.01,
-                               .floor = {.share = 0.002, .ns = 20}};
+                               .floor = {.share = 0.0007, .ns = 10}};
 
 // XLA's autotuner picks other kernels in each process, which no one process can see.
 constexpr double kAutotuningFloor = 0.007;
@@ -59,7 +57,7 @@ Plan make_plan(Subject subject, Mode mode, Cache cache, const Limits& limits) {
   if (subject == Subject::kCpuModule) return {Mode::kSustained, Cache::kWarm, limits, kCpu};
   const Profile& burst = subject == Subject::kKernel ? kKernelBurst : kModuleBurst;
   Plan plan{mode, cache, limits, mode == Mode::kSustained ? kSustained : burst};
-  if (subject == Subject::kGpuModule) plan.profile.floor.share = std::hypot(plan.profile.floor.share, kAutotuningFloor);
+  if (subject == Subject::kGpuModule) plan.profile.floor.share = kAutotuningFloor;
   return plan;
 }
 

@@ -91,7 +91,7 @@ std::vector<Benchmark> JobRunner::rows() const {
   for (const Case& item : job_.cases) {
     Benchmark& row = rows.emplace_back(measure::pool_processes(rows_by_name_.at(item.name)));
     if (item.error) continue;
-    row.elapsed_ns = static_cast<double>(elapsed_ns_ / static_cast<int64_t>(job_.cases.size()));
+    row.elapsed_ns = static_cast<double>(elapsed_ns_) / static_cast<double>(job_.cases.size());
     if (!place_.folder.empty()) row.artifacts["log"] = place_.folder_name + "/" + log_.filename().string();
   }
   return rows;

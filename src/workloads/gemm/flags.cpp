@@ -95,6 +95,7 @@ void Flags::expand_range(std::string_view flag, std::string_view item, std::vect
   const bool random = logarithmic || parts[0] == "rand";
   if (random) parts.erase(parts.begin());
   std::vector<int64_t> numbers;
+  numbers.reserve(parts.size());
   for (const std::string_view part : parts) numbers.push_back(parse_integer(part).value_or(-1));
   const size_t most = random ? 4 : 3;
   const bool well_formed =

@@ -18,6 +18,7 @@ std::vector<Job> plan(const SuiteValue& entry, Job job) {
   std::map<std::string, std::string_view> flag_of_key;
   for (const gemm::FlagInfo& flag : gemm::flag_table()) flag_of_key[replace_all(flag.name, "-", "_")] = flag.name;
   std::vector<std::string_view> keys;
+  keys.reserve(flag_of_key.size());
   for (const auto& [key, flag] : flag_of_key) keys.emplace_back(key);
   table.allow_only(keys);
 

@@ -23,6 +23,11 @@ struct Build {
   Image image;
   std::optional<Error> error;
   int64_t duration_ns = 0;
+
+  const Image& usable_image() const {
+    if (error) throw Error(error->what(), error->remedy());
+    return image;
+  }
 };
 
 // Variants that differ only in how they are launched share a build.
@@ -107,10 +112,7 @@ class BoundKernel {
  public:
   BoundKernel(const Build& build, const Invocation& invocation, const std::vector<Argument>& arguments,
               const Arrays& arrays, const device::Gpu& gpu)
-      : gpu_(gpu),
-        image_(build.error ? throw *build.error : build.image),
-        module_(image_.bytes),
-        function_(find_function()) {
+      : gpu_(gpu), image_(build.usable_image()), module_(image_.bytes), function_(find_function()) {
     std::ranges::copy(invocation.grid, config_.grid.begin());
     std::ranges::copy(invocation.block, config_.block.begin());
     config_.shared_bytes = invocation.shared_bytes;
@@ -135,7 +137,7 @@ class BoundKernel {
   KernelSummary summary() const {
     const int threads = static_cast<int>(config_.block[0] * config_.block[1] * config_.block[2]);
     constexpr int kWarp = 32;
-    const double resident = function_.resident_blocks(config_) * ((threads + kWarp - 1) / kWarp) * kWarp;
+    const int resident = function_.resident_blocks(config_) * ((threads + kWarp - 1) / kWarp) * kWarp;
     return {.name = demangle(image_.symbol),
             .grid = {config_.grid.begin(), config_.grid.end()},
             .block = {config_.block.begin(), config_.block.end()},
@@ -144,7 +146,7 @@ class BoundKernel {
             .local_memory_bytes = function_.attribute(cuda::kFunctionLocalBytes),
             .spill_store_bytes = image_.spill_store_bytes,
             .spill_load_bytes = image_.spill_load_bytes,
-            .occupancy = resident / gpu_.card().threads_per_multiprocessor};
+            .occupancy = static_cast<double>(resident) / gpu_.card().threads_per_multiprocessor};
   }
 
  private:

@@ -50,6 +50,7 @@ class Point {
 
   std::vector<std::string> define_options() const {
     std::vector<std::string> options;
+    options.reserve(defines_.size());
     for (const std::string& name : defines_) options.push_back(wg::format("-D{}={}", name, values_.at(name)));
     return options;
   }

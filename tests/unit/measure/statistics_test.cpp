@@ -78,7 +78,7 @@ TEST(Interval, BothKindsHoldTheNextMedianNineteenTimesInTwenty) {
   constexpr int kRounds = 4000;
   for (int round = 0; round < kRounds; ++round) {
     Time one{.median_ns = draw()};
-    set_interval_from_floor(one, 600, {.share = 0.0008});
+    set_interval_from_floor(one, 600, {.share = 0.001});
     Time three{.process_medians_ns = {draw(), draw(), draw()}};
     set_interval_from_processes(three);
     const double next = draw();
