@@ -42,6 +42,16 @@ bool numbers_collide(const std::vector<Timeline>& parts, const std::vector<std::
   return false;
 }
 
+// From the back, so that parts which follow one another in time cost only a copy.
+void merge_sorted(PodVector<Activity> from, PodVector<Activity>& to) {
+  if (to.empty()) std::swap(to, from);
+  size_t own = to.size();
+  for (const Activity& activity : from) to.push_back(activity);
+  for (size_t other = from.size(), end = to.size(); other > 0;) {
+    to[--end] = own > 0 && to[own - 1].start_ns > from[other - 1].start_ns ? to[--own] : from[--other];
+  }
+}
+
 void append(Timeline part, const std::string& source, uint32_t number, Timeline& whole) {
   const auto text = [&](StringId id) { return whole.strings.add(part.strings[id]); };
   std::vector<uint32_t> operations;
@@ -66,8 +76,7 @@ void append(Timeline part, const std::string& source, uint32_t number, Timeline&
       activity = {activity.start_ns + shift_ns, activity.duration_ns, operations[activity.operation],
                   sites[activity.site]};
     }
-    if (to.activities.empty()) std::swap(to.activities, from.activities);
-    for (const Activity& activity : from.activities) to.activities.push_back(activity);
+    merge_sorted(std::move(from.activities), to.activities);
     for (ClockSample sample : from.clocks) {
       sample.time_ns += shift_ns;
       to.clocks.push_back(sample);

@@ -4,10 +4,13 @@
 #include <unordered_map>
 
 #include "base/format.hpp"
+#include "base/parallel.hpp"
+#include "base/process.hpp"
 #include "base/sqlite.hpp"
 #include "base/text.hpp"
 #include "trace/copy_names.hpp"
 #include "trace/launch_context.hpp"
+#include "trace/merge.hpp"
 
 namespace wg::trace {
 namespace {
@@ -21,6 +24,11 @@ constexpr int64_t kFewHostRows = 100'000;
 uint32_t process_in(int64_t global_id) { return global_id >> 24 & 0xffffff; }
 uint32_t thread_in(int64_t global_id) { return global_id & 0xffffff; }
 
+struct Share {
+  int64_t index = 0;
+  int64_t count = 1;
+};
+
 // Only the tables and strings that we need are touched: an export also holds the program's environment and output.
 class NsysReader {
  public:
@@ -30,13 +38,22 @@ class NsysReader {
       tables_.insert(row.text(0));
   }
 
-  Timeline read(bool all_ranges) {
+  // Into how many shares the work can be cut, for as many threads. SQLite takes far longer over a row than we do.
+  int64_t useful_shares(bool all_ranges) {
+    constexpr int64_t kRowsInShare = 40'000;
+    constexpr int64_t kMostShares = 8;
+    if (!has(kKernels) || reads_ranges(all_ranges)) return 1;
+    return std::clamp<int64_t>(rows_in(kKernels) / kRowsInShare, 1, std::min<int64_t>(kMostShares, usable_cores()));
+  }
+
+  Timeline read(bool all_ranges, Share share) {
+    share_ = share;
     if (!has("StringIds") && !has(kKernels) && !has("CUPTI_ACTIVITY_KIND_MEMCPY")) {
       throw Error(wg::format("{} is a SQLite database, but not an export of Nsight Systems", name_),
                   "Make one with 'nsys export --type sqlite REPORT.nsys-rep'.");
     }
     if (has("StringIds")) string_lookup_ = database_.prepare("SELECT value FROM StringIds WHERE id = ?");
-    if (has(kRanges) && has(kCalls) && (all_ranges || rows_in(kRanges) + rows_in(kCalls) <= kFewHostRows)) {
+    if (reads_ranges(all_ranges)) {
       read_ranges();
     } else if (has(kRanges) && has(kCalls)) {
       timeline_.skipped_ranges = true;
@@ -48,8 +65,7 @@ class NsysReader {
       if (is_valid_interval(row.integer(0), 0)) timeline_.origin_epoch_ns = row.integer(0);
     }
     timeline_.finish();
-    if (timeline_.devices.empty())
-      timeline_.warn(wg::format("{} has no CUDA work. Profile with 'nsys profile --trace=cuda'.", name_));
+    timeline_.files = {name_};
     return std::move(timeline_);
   }
 
@@ -58,6 +74,18 @@ class NsysReader {
 
   bool has(std::string_view table) const { return tables_.contains(table); }
 
+  bool reads_ranges(bool all_ranges) {
+    return has(kRanges) && has(kCalls) && (all_ranges || rows_in(kRanges) + rows_in(kCalls) <= kFewHostRows);
+  }
+
+  // The first and the last share are open-ended, so every row is in exactly one.
+  std::string rows_of_share(std::string_view table) {
+    if (share_.count == 1 || !has(table)) return {};
+    const int64_t size = std::max<int64_t>(0, rows_in(table)) / share_.count;
+    return wg::format("WHERE rowid BETWEEN {} AND {}", share_.index == 0 ? INT64_MIN : share_.index * size + 1,
+                      share_.index + 1 == share_.count ? INT64_MAX : (share_.index + 1) * size);
+  }
+
   int64_t rows_in(std::string_view table) {
     auto row = database_.prepare(wg::format("SELECT max(rowid) FROM {}", table));
     return row.next() ? row.integer(0) : 0;
@@ -65,7 +93,8 @@ class NsysReader {
 
   // Columns come and go between versions, and a table without rows is not created. What is optional and missing is
   // NULL.
-  sqlite::Statement select(std::string_view table, const Columns& required, const Columns& optional) {
+  sqlite::Statement select(std::string_view table, const Columns& required, const Columns& optional,
+                           std::string_view condition = {}) {
     if (!has(table)) return database_.prepare("SELECT 0 WHERE 0");
     std::set<std::string, std::less<>> present;
     for (auto row = database_.prepare(wg::format("PRAGMA table_info({})", table)); row.next();)
@@ -80,7 +109,7 @@ class NsysReader {
     }
     for (const std::string_view column : optional)
       terms.push_back(present.contains(column) ? wg::format("[{}]", column) : "NULL");
-    return database_.prepare(wg::format("SELECT {} FROM {}", join(terms, ", "), table));
+    return database_.prepare(wg::format("SELECT {} FROM {} {}", join(terms, ", "), table, condition));
   }
 
   // The columns that every kind of work starts with, then `more`.
@@ -88,7 +117,7 @@ class NsysReader {
   sqlite::Statement select_work(std::string_view table, const Columns& more) {
     Columns optional = {"streamId", "globalPid", timeline_.ranges.empty() ? "" : "correlationId"};
     optional.insert(optional.end(), more.begin(), more.end());
-    return select(table, {"start", "end", "deviceId"}, optional);
+    return select(table, {"start", "end", "deviceId"}, optional, rows_of_share(table));
   }
 
   StringId string_numbered(int64_t id) {
@@ -196,6 +225,7 @@ class NsysReader {
   std::set<std::string, std::less<>> tables_;
   std::optional<sqlite::Statement> string_lookup_;
   std::unordered_map<int64_t, StringId> strings_;
+  Share share_;
   LaunchContext launches_;
   Timeline timeline_{.format = "nsys"};
 };
@@ -206,7 +236,14 @@ bool looks_like_sqlite(std::string_view start) { return start.starts_with("SQLit
 
 Timeline read_nsys(const Path& path, const std::string& name, bool all_ranges) {
   try {
-    return NsysReader(path, name).read(all_ranges);
+    std::vector<Timeline> parts(NsysReader(path, name).useful_shares(all_ranges));
+    parallel_for(parts.size(), [&](size_t i) {
+      parts[i] = NsysReader(path, name).read(all_ranges, {static_cast<int64_t>(i), std::ssize(parts)});
+    });
+    Timeline timeline = merge_timelines(std::move(parts));
+    if (timeline.devices.empty())
+      timeline.warn(wg::format("{} has no CUDA work. Profile with 'nsys profile --trace=cuda'.", name));
+    return timeline;
   } catch (const Error& error) {
     throw Error(replace_all(error.what(), path.string(), name), error.remedy());
   }

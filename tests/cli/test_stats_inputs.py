@@ -5,6 +5,7 @@ import json
 import os
 import random
 import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -91,6 +92,26 @@ def test_json_cut_anywhere_gives_the_events_before_the_cut(warpgauge, tmp_path):
         stats = warpgauge.json("stats", "in")
         assert 0 < stats["total"]["kernel_count"] < 1500
         assert "cut short" in stats["warnings"][-1]
+
+
+def test_a_large_export_is_read_in_shares_that_miss_no_row(warpgauge, tmp_path):
+    rows = 90_001
+    with closing(
+        sqlite3.connect(write_nsys(tmp_path / "in", [Work("k", 0, 5), Work("m", 7, 2, "memset")]))
+    ) as database:
+        [first] = database.execute("SELECT * FROM CUPTI_ACTIVITY_KIND_KERNEL")
+        starts = random.Random(3).sample(range(10, 10 * rows + 10, 10), rows)
+        statement = f"INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES ({', '.join('?' * len(first))})"
+        database.executemany(statement, [(start, start + 5, *first[2:]) for start in starts])
+        database.commit()
+    stats = warpgauge.json("stats", "in")
+    device = stats["devices"]["0"]
+    assert (device["kernel_count"], device["busy_time_ns"], device["span_ns"]) == (
+        rows + 1,
+        5 * rows + 7,
+        10 * rows + 5,
+    )
+    assert (stats["files"], stats["format"], stats["warnings"]) == (["in"], "nsys", [])
 
 
 def test_events_larger_than_the_buffer(warpgauge, tmp_path):
