@@ -74,21 +74,14 @@ def simulated(drift: float, wander: float = 0, outliers: float = 0) -> Source:
     return lambda generator: (run(generator), run(generator))
 
 
-def recorded(processes: int, slowed_is_quiet: bool) -> Source:
-    """Real processes. With one a side they are two different ones; more are drawn with replacement. The benchmark that
-    is slowed is one with up to 0.2% noise, or one with more."""
+def recorded(processes: int) -> Source:
+    """Real processes. With one a side they are two different ones; more are drawn with replacement."""
     series = [
         [Process(**figures) for figures in one] for one in json.loads(RECORDING.read_text())["benchmarks"].values()
     ]
 
-    def is_quiet(one: list[Process]) -> bool:
-        return statistics.stdev(process.median_ns for process in one) <= NOISE * one[0].median_ns
-
-    candidates = [one for one in series if is_quiet(one) == slowed_is_quiet]
-
     def pair(generator: random.Random) -> tuple[Run, Run]:
-        slowed = generator.choice(candidates)
-        suite = [slowed, *generator.choices(series, k=BENCHMARKS - 1)]
+        suite = generator.choices(series, k=BENCHMARKS)
         drawn = [
             generator.sample(one, 2) if processes == 1 else generator.choices(one, k=2 * processes) for one in suite
         ]
@@ -169,9 +162,8 @@ def measure(folder: Path, source: Source, history_runs: int) -> list[str]:
 
 if __name__ == "__main__":
     scenarios = [
-        ("Recorded on a GPU", recorded(PROCESSES, True), 0),
-        ("with one process a side", recorded(1, True), 0),
-        ("slowing the 2.8 us GEMM", recorded(PROCESSES, False), 0),
+        ("Recorded on a GPU", recorded(PROCESSES), 0),
+        ("with one process a side", recorded(1), 0),
         ("Simulated: 0.2% between processes", simulated(0), 0),
         ("and 0.1% drift between runs", simulated(0.001), 0),
         ("the same, with 40 runs of history", simulated(0.001), 40),

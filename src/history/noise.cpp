@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/statistics.hpp"
 
@@ -38,8 +39,13 @@ std::vector<double> typical_medians(const Time& time, const Time& other) {
   return medians;
 }
 
-// More processes do not average a timer's step away.
-double rounding_variance(const Time& time) { return square(time.timer_step_ns / time.median_ns) / 12; }
+// More processes do not average a timer's step away. But medians that mostly differ have been interpolated between
+// steps, and their spread already holds what that leaves.
+double rounding_variance(const Time& time) {
+  const std::set<double> distinct(time.process_medians_ns.begin(), time.process_medians_ns.end());
+  const bool interpolated = distinct.size() > std::max<size_t>(3, time.process_medians_ns.size() / 2);
+  return interpolated ? 0 : square(time.timer_step_ns / time.median_ns) / 12;
+}
 
 // What a run shows of its own figure.
 struct OwnError {

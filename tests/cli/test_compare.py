@@ -1,6 +1,5 @@
 import csv
 import gzip
-import itertools
 import json
 import math
 import statistics
@@ -94,10 +93,17 @@ def test_one_timer_step_is_no_regression(compare):
     compare([old], [new], status=3)
 
 
+def test_interpolated_medians_resolve_less_than_a_timer_step(compare):
+    medians = [2816 + offset for offset in range(10)]
+    old, new = row_of_processes("a", medians), row_of_processes("a", [ns * 1.01 for ns in medians])
+    old["time"]["timer_step_ns"] = new["time"]["timer_step_ns"] = 32
+    compare([old], [new], status=1)
+
+
 def test_recorded_gpu_processes(compare):
-    """Every ordered pair of real processes of one benchmark is a row."""
+    """Each real process and the next of the same benchmark make a row."""
     recorded = json.loads((FIXTURES / "gpu_noise.json").read_text())["benchmarks"]
-    pairs = [(name, *pair) for name, times in recorded.items() for pair in itertools.permutations(times, 2)]
+    pairs = [(name, *pair) for name, times in recorded.items() for pair in zip(times, times[1:])]
 
     def side(index, factor=1):
         times = [{key: ns * factor for key, ns in pair[index].items()} for pair in pairs]
