@@ -40,8 +40,11 @@ workloads::HloOptions read_hlo_options(const Arguments& arguments) {
 
 void check_lone_module(const std::vector<workloads::Job>& jobs, const Arguments& arguments) {
   if (jobs.size() != 1 || jobs[0].kind != "hlo" || jobs[0].cases.at(0).workload.file != arguments.operands[0]) return;
-  const workloads::HloOptions& options = jobs[0].settings.hlo;
-  workloads::plan_launch(hlo::load_program(workloads::hlo_spec_of(jobs[0].cases[0]).file, options.module), options);
+  // The device is not chosen yet; without passes nothing that is checked here depends on it.
+  workloads::HloOptions as_it_is = jobs[0].settings.hlo;
+  as_it_is.passes = workloads::Passes::kNone;
+  workloads::plan_launch(
+      workloads::load_for_device(workloads::hlo_spec_of(jobs[0].cases[0]).file, as_it_is, DeviceKind::kCpu), as_it_is);
 }
 
 }  // namespace wg::cli

@@ -87,7 +87,8 @@ class Builder {
 template <typename Replace>
 void rebuild(Module& module, const Replace& replace) {
   const std::vector<Computation*> old = std::exchange(module.computations, {});
-  std::vector<Computation*> fresh;
+  // By the old index.
+  std::vector<Computation*> fresh(old.back()->index + 1);
   module.instruction_count = 0;
   module.names_are_unique = false;
   for (const Computation* computation : old) {
@@ -96,7 +97,8 @@ void rebuild(Module& module, const Replace& replace) {
       for (Computation*& callee : instruction->callees) callee = fresh[callee->index];
       replace(builder, *instruction) ? builder.finish_as(*instruction) : static_cast<void>(builder.keep(instruction));
     }
-    fresh.emplace_back(builder.build(computation->name, computation->root))->thread = computation->thread;
+    fresh[computation->index] = builder.build(computation->name, computation->root);
+    fresh[computation->index]->thread = computation->thread;
   }
   module.entry = fresh[module.entry->index];
 }
@@ -154,7 +156,28 @@ void add_reshape_for(Module& module, Builder& builder, const Instruction& bitcas
   if (bitcast.shape->type != input.type) builder.add(Opcode::kBitcastConvert, bitcast.shape, {value});
 }
 
+// By computation: whether the entry reaches it.
+std::vector<bool> find_called(const Module& module) {
+  std::vector<bool> is_called(module.computations.size());
+  is_called[module.entry->index] = true;
+  for (size_t i = module.computations.size(); i-- > 0;) {
+    if (!is_called[i]) continue;
+    for (const Instruction* instruction : module.computations[i]->instructions) {
+      for (const Computation* callee : instruction->callees) is_called[callee->index] = true;
+    }
+  }
+  return is_called;
+}
+
 }  // namespace
+
+void remove_uncalled_computations(Module& module) {
+  const std::vector<bool> is_called = find_called(module);
+  if (std::erase_if(module.computations,
+                    [&](const Computation* computation) { return !is_called[computation->index]; }) == 0)
+    return;
+  rebuild(module, [](Builder&, const Instruction&) { return false; });
+}
 
 bool flatten_result(Module& module) {
   const Instruction* root = module.entry->root;
@@ -278,8 +301,7 @@ bool fix_dynamic_parameters(Module& module) {
 }
 
 const Instruction* find_host_transfer(const Module& module) {
-  std::vector<bool> is_called(module.computations.size());
-  is_called[module.entry->index] = true;
+  const std::vector<bool> is_called = find_called(module);
   for (size_t i = module.computations.size(); i-- > 0;) {
     if (!is_called[i]) continue;
     for (const Instruction* instruction : module.computations[i]->instructions) {
@@ -287,7 +309,6 @@ const Instruction* find_host_transfer(const Module& module) {
           instruction->fields.integer(kIsHostTransfer) != 0) {
         return instruction;
       }
-      for (const Computation* callee : instruction->callees) is_called[callee->index] = true;
     }
   }
   return nullptr;

@@ -18,6 +18,9 @@ void remove_feeds(Module& module, bool keep_outfeed_operands);
 // whether there was one.
 bool fix_dynamic_parameters(Module& module);
 
+// A plugin has to understand even what is never called.
+void remove_uncalled_computations(Module& module);
+
 // PJRT returns only a flat list of arrays. Says whether the result had tuples inside it.
 bool flatten_result(Module& module);
 

@@ -126,7 +126,8 @@ def test_a_gpus_dump_runs_on_the_cpu(warpgauge):
 
 
 def test_dynamic_arguments_and_nested_results(warpgauge):
-    module = """e { a = f32[<=5] parameter(0)
+    module = """unused { r = f32[] custom-call(), custom_call_target="x", sharding={maximal device=999} }
+    ENTRY e { a = f32[<=5] parameter(0)
       size = s32[] get-dimension-size(a), dimensions={0}
       ROOT all = tuple(tuple(size, negate(size)), tuple(add(size, size))) }"""
     array = run(warpgauge, module)[1]

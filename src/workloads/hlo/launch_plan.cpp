@@ -62,6 +62,7 @@ void choose_passes(const hlo::Module& module, Passes passes, LaunchPlan& plan) {
 
 std::vector<std::string> adapt(hlo::Module& module, Passes passes, DeviceKind device) {
   std::vector<std::string> notes;
+  hlo::remove_uncalled_computations(module);
   const bool is_foreign = optimized_for(module).value_or(device) != device;
   if (module.is_scheduled && (passes == Passes::kAll || (passes == Passes::kAuto && is_foreign))) {
     if (hlo::devices_needed(module).partitions > 1) {
