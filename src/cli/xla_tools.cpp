@@ -17,7 +17,7 @@ constexpr std::string_view kGroup = "xla ";
 constexpr std::string_view kLinksCommand = "xla links";
 
 Path input_of(const Arguments& arguments) {
-  const std::string path = arguments.text("input").value_or("");
+  Path path = arguments.text("input").value_or("");
   if (path.empty()) throw Error("there is no input", "Give it with --input=FILE.");
   return path;
 }

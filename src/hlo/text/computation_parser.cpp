@@ -211,7 +211,7 @@ Instruction* ComputationParser::find_instruction(const Scope& scope, std::string
 Instruction* ComputationParser::parse_element_suffix(Scope& scope, std::string_view name, Instruction* tuple) {
   lexer_.expect('#');
   const int64_t index = lexer_.integer();
-  const std::string_view written(name.data(), lexer_.position());
+  const std::string_view written(&name.front(), lexer_.position());
   if (Instruction* known = scope.names.find(written)) return known;
   Draft& draft = start_draft(Opcode::kGetTupleElement, nullptr);
   draft.instruction.name = module_.arena.copy(replace_all(written, "#", "_"));

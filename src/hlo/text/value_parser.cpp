@@ -174,8 +174,8 @@ void ValueParser::skip_unknown(std::string_view key, std::string_view owner, std
         "Leaving it out could change the results. Remove it if it does not matter, or give the module as a "
         "binary proto (--xla_dump_hlo_as_proto), whose fields are passed on whatever they are.";
   }
-  const Error refusal = lexer_.error(
-      key.data(), wg::format("{} has no attribute '{}' that warpgauge knows", owner, shorten(key, 60)), remedy);
+  const Error refusal =
+      lexer_.error(key, wg::format("{} has no attribute '{}' that warpgauge knows", owner, shorten(key, 60)), remedy);
   if (module_.skipped.size() == kMaxUnknownAttributes) throw Error(refusal);
   const bool harmless = owner == "metadata" || owner == "FileLocations" || owner == "StackFrames";
   module_.skipped.push_back(
