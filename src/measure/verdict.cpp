@@ -75,7 +75,8 @@ Finding unsteady(const Evidence& evidence) {
                                    : "Give it longer to settle with --max-time, and check that the work is the same "
                                      "each time it runs."};
   }
-  const auto modes = find_two_modes(evidence.times, step, std::max(tolerance, evidence.plan.profile.ripple));
+  // The ripple's crests and troughs are two levels too, and lie further apart than the medians of any two stretches.
+  const auto modes = find_two_modes(evidence.times, step, std::max(tolerance, 2 * evidence.plan.profile.ripple));
   if (!modes) return std::nullopt;
   return Cause{"two_modes", kDoubtful,
                wg::format("{} of the samples take about {} and the rest about {}", format_percent(modes->slow_share),
