@@ -19,6 +19,7 @@ test-programs: configure
 
 demo: all
 	@tools/setup.sh python run
+	@tools/setup.sh gpu-plugin
 	build/warpgauge run examples/suite.toml --out build/demo
 
 test: test-programs
@@ -28,6 +29,7 @@ test: test-programs
 
 test-gpu: all
 	@tools/setup.sh python run test headers
+	@tools/setup.sh gpu-plugin
 	$(PYTHON) -m pytest -m gpu
 
 # XProf and Perfetto are too large to install for every run of the tests.

@@ -2,6 +2,7 @@
 # Installs what a make target lacks, and does nothing when it is all there.
 #   setup.sh native          compiler, CMake, ninja and libraries: Debian's packages, or conda-forge's without root
 #   setup.sh python SET...   tools/requirements-SET.txt, into build/venv
+#   setup.sh gpu-plugin      JAX's CUDA plugin, into build/venv, if there is a GPU and no plugin for it
 #   setup.sh nsys            Nsight Systems for the benchmarks, into build/nsight
 #   setup.sh debian NAME...  Debian's packages
 #   setup.sh program NAME... programs from conda-forge, into build/tools
@@ -96,11 +97,23 @@ setup_program() {
   exit 2
 }
 
+# On a machine with a GPU, `run` takes it and needs its plugin; doctor names the one that suits the driver.
+setup_gpu_plugin() {
+  local report
+  report=$(build/warpgauge doctor)
+  grep -q '^GPU  *ok' <<<"$report" && grep -q '^GPU plugin  *missing' <<<"$report" || return 0
+  local package
+  package=$(grep -o 'jax\[cuda[0-9]*\]' <<<"$report")
+  echo "Installing $package into build/venv" >&2
+  build/venv/bin/python -m pip install -q --disable-pip-version-check -c tools/requirements-test.txt "$package" >&2
+}
+
 case "${1:-}" in
+  gpu-plugin) setup_gpu_plugin ;;
   nsys) setup_nsys ;;
   native) setup_native ;;
   python) setup_python "${@:2}" ;;
   debian) setup_debian "${@:2}" ;;
   program) setup_program "${@:2}" ;;
-  *) echo "usage: tools/setup.sh native | nsys | python SET... | debian NAME... | program NAME..." >&2; exit 2 ;;
+  *) echo "usage: tools/setup.sh native | gpu-plugin | nsys | python SET... | debian NAME... | program NAME..." >&2; exit 2 ;;
 esac
