@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness import BINARY, CORPUS, ROOT, print_table, run_interleaved
@@ -75,7 +76,11 @@ def main() -> None:
             wall_s, cpu_s = time_process([*cost, small])
             ours_s.append(wall_s)
             ours_cpu_s.append(cpu_s)
-        commands = {"idle": [BINARY, "--version"], "small": [*cost, small], "large": [*cost, large]}
+        commands: dict[str, Sequence[object]] = {
+            "idle": [BINARY, "--version"],
+            "small": [*cost, small],
+            "large": [*cost, large],
+        }
         usage = run_interleaved(commands | {"executed": [BINARY, "cost", "--json", small]}, ROUNDS)
         sizes = {"small": small.stat().st_size, "large": large.stat().st_size, "executed": small.stat().st_size}
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 #include <unordered_map>
 
@@ -94,9 +95,20 @@ std::string kernel_name_for(std::string_view instruction) {
 }
 
 struct Launches {
-  int64_t count = 0;
-  int64_t time_ns = 0;
+  // In the order in which they ran, device by device.
+  std::vector<int64_t> durations_ns;
   bool is_kernel = false;
+
+  int64_t count() const { return std::ssize(durations_ns); }
+
+  // In one execution. Another process that takes the card for a millisecond would put whichever kernel it hit at the
+  // top of the ranking, so this is the median over the executions where the launches can be shared out among them.
+  double time_ns(int64_t executions) const {
+    if (count() % executions != 0) return std::accumulate(durations_ns.begin(), durations_ns.end(), 0.0) / executions;
+    std::vector<double> sums(executions);
+    for (int64_t i = 0; i < count(); ++i) sums[i / (count() / executions)] += static_cast<double>(durations_ns[i]);
+    return median(std::move(sums));
+  }
 };
 
 // All that was given to one instruction.
@@ -106,8 +118,8 @@ struct Matched {
 
   // An execution launches each of its kernels at least once; a memset may come and go.
   double fewest_launches() const {
-    const auto order = [](const auto& entry) { return std::pair(!entry.second.is_kernel, entry.second.count); };
-    return static_cast<double>(std::ranges::min_element(by_name, {}, order)->second.count);
+    const auto order = [](const auto& entry) { return std::pair(!entry.second.is_kernel, entry.second.count()); };
+    return static_cast<double>(std::ranges::min_element(by_name, {}, order)->second.count());
   }
 };
 
@@ -129,14 +141,14 @@ class Joiner {
   Roofline join(std::optional<int64_t> executions) {
     sort_activities();
     roofline_.traced_executions = executions.value_or(estimate_executions());
-    const auto each = [&](double total) { return total / static_cast<double>(roofline_.traced_executions); };
+    const int64_t traced = roofline_.traced_executions;
     double attributed_ns = 0;
     for (const auto& [index, entry] : matched_)
       attributed_ns += roofline_.rows.emplace_back(row_of(*entry.first, entry.second)).time_ns;
     roofline_.time_ns = attributed_ns;
     for (const auto& [name, launches] : unattributed_) {
-      roofline_.unattributed.push_back({std::string(name), each(launches.count), each(launches.time_ns)});
-      roofline_.time_ns += each(launches.time_ns);
+      roofline_.unattributed.push_back({std::string(name), 1.0 * launches.count() / traced, launches.time_ns(traced)});
+      roofline_.time_ns += roofline_.unattributed.back().time_ns;
     }
     roofline_.attributed_share = roofline_.time_ns > 0 ? attributed_ns / roofline_.time_ns : 0;
     std::ranges::stable_sort(roofline_.rows, std::greater(),
@@ -174,8 +186,8 @@ class Joiner {
           continue;
         }
         Launches& launches = launches_for(activity);
-        launches = {launches.count + 1, launches.time_ns + activity.duration_ns,
-                    timeline_.operation_of(activity).kind == ActivityKind::kKernel};
+        launches.durations_ns.push_back(activity.duration_ns);
+        launches.is_kernel = timeline_.operation_of(activity).kind == ActivityKind::kKernel;
       }
     }
   }
@@ -222,7 +234,7 @@ class Joiner {
       row.executions = std::min(row.executions, runs_of(instruction));
     for (const auto& [name, launches] : matched.by_name) {
       row.kernels.push_back(short_kernel_name(name));
-      row.time_ns += static_cast<double>(launches.time_ns) / traced;
+      row.time_ns += launches.time_ns(roofline_.traced_executions);
     }
     if (instruction.family() != hlo::Family::kControlFlow && !unpriced_.contains(&instruction) && row.time_ns > 0)
       add_roof(instruction, row);

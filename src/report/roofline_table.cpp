@@ -27,8 +27,8 @@ std::vector<Group> group_alike(const std::vector<RooflineRow>& rows) {
   std::vector<Group> groups;
   std::map<std::tuple<std::string, std::string, double, double>, size_t> places;
   for (const RooflineRow& row : rows) {
-    const std::tuple key(row.op, row.source.value_or(row.name), row.flops.value_or(0) / row.executions,
-                         row.bytes_accessed.value_or(0) / row.executions);
+    const std::tuple key(row.op, row.source.value_or(row.kernels.empty() ? row.name : row.kernels.back()),
+                         row.flops.value_or(0) / row.executions, row.bytes_accessed.value_or(0) / row.executions);
     const auto [place, is_new] = places.try_emplace(key, groups.size());
     Group& group = is_new ? groups.emplace_back(Group{&row}) : groups[place->second];
     group.executions += row.executions;

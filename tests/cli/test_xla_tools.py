@@ -123,11 +123,12 @@ def test_a_roofline_from_a_dump_and_a_trace(warpgauge):
         loop_fusion.1 = bf16[4096,4096] fusion(gemm), kind=kLoop,
           calls={ n = negate(bf16[4096,4096] parameter(0)) } }""")
     step = [("nvjet", "gemm", 500), ("loop_fusion_1", "command_buffer", 400), ("stranger", "command_buffer", 100)]
-    (warpgauge.folder / "t.pb").write_bytes(xspace(step * 2))
+    # The second execution's product is held up, which must not count against it.
+    (warpgauge.folder / "t.pb").write_bytes(xspace(step + [("nvjet", "gemm", 990), *step[1:]] + step))
     result = warpgauge.json("cost", "m.hlo", "--trace", "t.pb")
     jsonschema.validate(result, json.loads((ROOT / "schemas/cost.schema.json").read_text()))
     roofline = result["roofline"]
-    assert (roofline["traced_executions"], roofline["attributed_share"]) == (2, 0.9)
+    assert (roofline["traced_executions"], roofline["attributed_share"]) == (3, 0.9)
     assert roofline["unattributed"] == [{"name": "stranger", "count": 1, "time_ns": 100_000}]
     fusion, gemm = roofline["rows"]
     assert (fusion["bound"], fusion["matched_by"], gemm["bound"], gemm["source"]) == (
@@ -148,4 +149,4 @@ def test_every_fusion_of_gpt2_is_found_by_name(warpgauge, corpus):
     entry = gzip.decompress(dump.read_bytes()).decode().split("\nENTRY")[1]
     assert roofline["traced_executions"] == 3
     assert sum(row["executions"] for row in roofline["rows"]) == entry.count(" fusion(")
-    assert roofline["time_ns"] == pytest.approx((24744602 + 28065) / 3)
+    assert roofline["time_ns"] == pytest.approx((24744602 + 28065) / 3, rel=0.01)

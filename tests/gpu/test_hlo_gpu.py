@@ -75,6 +75,13 @@ def test_ten_modules_of_the_corpus_run(warpgauge, corpus):
     assert results["old_jax_fn_hlo"].returncode == 0
 
 
+def test_outputs_agree_with_the_cpu_plugin(warpgauge, corpus):
+    result = warpgauge("run", corpus / "hlo/public/gpu_hlo_pass.hlo", *QUICK, "--check", status=None)
+    if "pip install xla-cpu-pjrt" in result.stdout:
+        pytest.skip("needs the CPU plugin")
+    assert result.returncode == 0 and "checked against the CPU" in result.stdout, result.stdout
+
+
 def test_too_few_gpus(warpgauge, corpus):
     result = warpgauge("run", corpus / "hlo/public/sharded_2_devices.hlo", *QUICK, "--devices", "128", status=None)
     assert result.returncode != 0 and "needs 128 devices" in result.stdout + result.stderr
