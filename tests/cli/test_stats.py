@@ -165,6 +165,14 @@ def test_a_real_recording_of_a_gpu_at_its_power_cap(warpgauge):
     assert (stray["count"], stray["origin"]["library"], stray["origin"]["guess"]) == (1, "cuBLAS", False)
 
 
+def test_a_dip_between_two_clock_readings_is_still_the_clock(warpgauge):
+    """A cuBLAS loop on an H200 at its power cap. Its power dips to 500 W, which the clock readings miss."""
+    spread = warpgauge.json("stats", FIXTURES / "traces/h200-short-dip.xplane.pb.gz")["kernels"][0]["spread"]
+    assert spread["cause"] == "clock"
+    assert "probably" in spread["sentence"]
+    assert sum(part["share"] for part in spread["shares"]) + spread["unexplained_share"] == pytest.approx(1)
+
+
 def test_the_plot_of_many_launches_keeps_both_levels(warpgauge, tmp_path):
     trace = write_xspace(tmp_path / "in", list(loop("gemm", [10_000, 10_000, 30_000] * 1000)))
     assert "10.00 us to 30.00 us\n" in warpgauge("stats", trace).stdout
