@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -53,6 +54,13 @@ def corpus() -> Path:
     if not CORPUS.is_dir():
         pytest.skip("needs the corpus of real inputs (set WARPGAUGE_CORPUS)")
     return CORPUS
+
+
+def pytest_configure():
+    # A shell's background job and nohup start with these ignored. Children would inherit that, and tests send them.
+    for number in [signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP]:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_runtest_setup(item):
