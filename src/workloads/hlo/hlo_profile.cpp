@@ -1,6 +1,7 @@
 #include "workloads/hlo/hlo_profile.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/roofline.hpp"
 #include "base/format.hpp"
@@ -60,6 +61,18 @@ Roofline roofline_by_op(const hlo::Program& program, const LoadedModule& module,
   return roofline_of(plain, record(plain, inputs, executions).value(), executions);
 }
 
+// Outside a CUDA graph, kernels can take longer than they did when they were timed.
+void note_other_times(Benchmark& row) {
+  constexpr double kNoticeable = 0.05;
+  double timed_ns = 0;
+  for (const KernelSummary& kernel : row.kernels) timed_ns += kernel.total_ns;
+  if (std::abs(row.roofline->time_ns - timed_ns) <= kNoticeable * timed_ns) return;
+  row.notes.push_back(
+      wg::format("the roofline's kernels, traced without CUDA graphs, add up to {} and the timed ones to {}, "
+                 "so its times and ranking are only approximate",
+                 format_duration(row.roofline->time_ns), format_duration(timed_ns)));
+}
+
 }  // namespace
 
 void profile_on_gpu(const Worker& worker, const hlo::Program& program, const LoadedModule& module, DeviceInputs& inputs,
@@ -84,6 +97,7 @@ void profile_on_gpu(const Worker& worker, const hlo::Program& program, const Loa
     worker.begin("attributing kernels");
     Roofline by_op = roofline_by_op(program, module, inputs, row.time->wall_ns.value_or(row.time->median_ns));
     if (by_op.attributed_share >= row.roofline->attributed_share) row.roofline = std::move(by_op);
+    note_other_times(row);
   } catch (const Error& error) {
     row.notes.push_back(wg::format("kernels could not be attributed to their instructions: {}", error.what()));
   }
