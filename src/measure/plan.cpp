@@ -18,7 +18,7 @@ constexpr Profile kKernelBurst{.duty = kBurstDuty,
                                .max_time_ns = 850 * kMillisecond,
                                .precision = 0.001,
                                .tolerance = 0.005,
-                               .floor = {.share = 0.0007, .ns = 6}};
+                               .floor = {.share = 0.0012, .ns = 6}};
 
 constexpr Profile kModuleBurst{.duty = kBurstDuty,
                                .min_warmup_ns = 100 * kMillisecond,
@@ -27,7 +27,7 @@ constexpr Profile kModuleBurst{.duty = kBurstDuty,
                                .max_time_ns = 3 * kSecond,
                                .precision = 0.001,
                                .tolerance = 0.01,
-                               .floor = {.share = 0.0007, .ns = 10}};
+                               .floor = {.share = 0.0012, .ns = 10}};
 
 // XLA's autotuner picks other kernels in each process, which no one process can see.
 constexpr double kAutotuningFloor = 0.007;
