@@ -167,7 +167,8 @@ class Sampler {
       const int64_t batch = std::min({left, largest_batch, std::ranges::min(batch_)});
       std::ranges::fill(batch_, batch);
       take_round(phase);
-      left -= batch;
+      // A rig runs fewer than asked if it has work to do between two executions.
+      left -= (seen_.series[0].*phase).back().executions;
     }
   }
 

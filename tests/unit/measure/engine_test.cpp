@@ -141,6 +141,8 @@ TEST(Engine, ExplicitCountsAreKeptAndJudged) {
   EXPECT_EQ(batched.launches.back().role, "timed");
   EXPECT_EQ(batched.launches.back().count, 1234);
   EXPECT_EQ(batched.launches.back().name, "work()");
+  gpu.runs_singly = true;
+  EXPECT_EQ(run(gpu, Mode::kSustained, {.iterations = 1234}).launches.back().count, 1234);
 }
 
 TEST(Engine, NamesACoarseTimerAndWidensTheInterval) {

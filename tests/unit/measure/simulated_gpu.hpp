@@ -33,6 +33,8 @@ class SimulatedGpu : public Rig {
   bool has_counters = true;
   // A launch that waits for the device, and so for the gate.
   bool synchronizes = false;
+  // As when inputs are restored between executions.
+  bool runs_singly = false;
   double loses_records = 0;
   Company company;
   // A factor on the time, by the seconds since the start.
@@ -60,6 +62,7 @@ class SimulatedGpu : public Rig {
 
   Sample take(size_t candidate, int64_t executions, bool gated) override {
     order_taken.push_back(candidate);
+    if (runs_singly) executions = 1;
     if (gated && synchronizes) {
       pass(250 * kMillisecond, idle_w);
       return {.ns = 1e9, .fault = Fault::kGateTimeout};
