@@ -102,7 +102,7 @@ std::string short_kernel_name(std::string_view demangled) {
   for (const std::string_view suffix : {".kd", " [clone .kd]"}) {
     if (demangled.ends_with(suffix)) demangled.remove_suffix(suffix.size());
   }
-  const std::string name = without_anonymous_namespaces(demangle(demangled));
+  std::string name = without_anonymous_namespaces(demangle(demangled));
   const size_t bracket = name.find_first_of("<(");
   const bool is_prose = bracket != std::string::npos && bracket > 0 && name[bracket - 1] == ' ';
   if (is_prose || (bracket == std::string::npos && !contains(name, "::"))) return name;

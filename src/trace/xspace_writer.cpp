@@ -152,7 +152,7 @@ std::string kernel_details(const Operation& kernel) {
 }
 
 std::string operation_fields(const Timeline& timeline, const Operation& operation, PlaneWriter& plane) {
-  const std::string name = plane.name_field(timeline.strings[operation.name]);
+  std::string name = plane.name_field(timeline.strings[operation.name]);
   switch (operation.kind) {
     case ActivityKind::kKernel:
       return name + plane.text_stat("kernel_details", kernel_details(operation)) +
