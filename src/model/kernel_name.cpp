@@ -109,7 +109,7 @@ std::string short_kernel_name(std::string_view demangled) {
 
   const Signature parts = split_signature(name);
   if (parts.function.empty()) return name;
-  const std::string function(parts.function);
+  std::string function(parts.function);
   const std::string arguments = without_qualifiers(parts.template_arguments);
   if (arguments.empty()) return function;
   if (contains(name, "cutlass::") && (function.starts_with("Kernel") || function == "device_kernel")) {
