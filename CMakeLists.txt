@@ -24,6 +24,7 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
+include(cmake/units.cmake)
 
 # Every folder under src/ is a layer; tools/check_layers.py holds the direction of includes between them.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
@@ -39,9 +40,13 @@ file(GLOB features CONFIGURE_DEPENDS cmake/features/*.cmake)
 foreach(feature IN LISTS features)
   include(${feature})
 endforeach()
+warpgauge_compile_by_folder(warpgauge_core)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(warpgauge ${cli_sources})
+warpgauge_compile_by_folder(warpgauge)
+# CLI11 is slow to compile, and only this file needs it.
+set_source_files_properties(src/cli/parse.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Option parsing and printing are never hot, and CLI11 takes three times as long to compile at -O2.
 target_compile_options(warpgauge PRIVATE -O1)
 target_link_libraries(warpgauge PRIVATE warpgauge_core)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +31,17 @@ def passes_tidy(source: str) -> bool:
     return passes("clang-tidy", "-p", "build", "--quiet", "--extra-arg=-w", source)
 
 
+def units_of(sources: list[str]) -> list[str]:
+    """What is compiled for these files, the largest first. Most are part of their folder's unit (cmake/units.cmake)."""
+    members: dict[str, list[str]] = {}
+    for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
+        if Path(entry["file"]).parent.name == "Unity":
+            members[entry["file"]] = re.findall(r'#include "(.*)"', Path(entry["file"]).read_text())
+    unit_of = {member: unit for unit, files in members.items() for member in files}
+    units = {unit_of.get(str(ROOT / source), source) for source in sources}
+    return sorted(units, key=lambda unit: (-len(members.get(unit, [])), unit))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fix", action="store_true", help="format the files instead of checking them")
@@ -50,8 +63,9 @@ def main() -> int:
         "ruff": all([passes("ruff", "check"), passes("ruff", "format", "--check")]),
         "mypy": passes("mypy"),
     }
+    units = units_of([name for name in native if name.endswith(".cpp")])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results["clang-tidy"] = all(list(pool.map(passes_tidy, [name for name in native if name.endswith(".cpp")])))
+        results["clang-tidy"] = all(list(pool.map(passes_tidy, units)))
     for name, passed in results.items():
         print(f"{name}: {'ok' if passed else 'FAILED'}")
     return 0 if all(results.values()) else 1

@@ -39,7 +39,7 @@ report::Table checks_table(const std::vector<workloads::Check>& checks) {
   return table;
 }
 
-int run(const Arguments& arguments) {
+int run_doctor(const Arguments& arguments) {
   const workloads::Diagnosis diagnosis = workloads::diagnose(arguments.text("plugin"));
   const Terminal terminal = Terminal::standard_output();
   print(arguments.enabled("json") ? json_text(to_versioned_json(diagnosis))
@@ -54,7 +54,7 @@ Command doctor_command() {
   return {.name = "doctor",
           .summary = "Show what this machine has, what is missing, and how to get it",
           .options = {{"plugin", "FILE", "Check this PJRT plugin too"}, kJsonOption},
-          .run = run};
+          .run = run_doctor};
 }
 
 }  // namespace wg::cli

@@ -52,7 +52,7 @@ class CsvOutput {
   std::string earlier_;
 };
 
-int run(const Arguments& arguments) {
+int run_gemm(const Arguments& arguments) {
   workloads::Settings settings = read_measuring_options(arguments);
   settings.mode = arguments.choice<workloads::ModeChoice>("mode");
   if (const auto milliseconds = arguments.integer("profiling-duration", 1, INT32_MAX)) {
@@ -101,7 +101,7 @@ Examples:
   warpgauge gemm --m=4096 --n=4096 --k=4096 --A=bf16:row --mode both
   warpgauge gemm --m=1024 --n=1024 --k=2048 '--kernels=cutlass_simt*nn' --providers=cublas,cutlass
 )",
-          .run = run};
+          .run = run_gemm};
 }
 
 }  // namespace wg::cli

@@ -23,7 +23,7 @@ workloads::Settings read_settings(const Arguments& arguments) {
   return settings;
 }
 
-int run(const Arguments& arguments) {
+int run_benchmarks(const Arguments& arguments) {
   const workloads::Settings settings = read_settings(arguments);
   const TemporaryFolder scratch;
   std::vector<workloads::Job> jobs = finalize_jobs(workloads::load_jobs(arguments.operands, scratch.path()), settings);
@@ -68,7 +68,7 @@ Examples:
   warpgauge run examples/suite.toml --filter attention --processes 5 --out results
   warpgauge run new.hlo --against old.hlo
 )",
-      .run = run};
+      .run = run_benchmarks};
   command.options.push_back({"launches", "", "List every kernel launched, with its role and library"});
   for (const auto& more : {against_options(), spreading_options()}) {
     command.options.insert(command.options.end(), more.begin(), more.end());

@@ -50,7 +50,7 @@ Shard parse_shard(const std::string& text) {
   return {static_cast<int>(index), static_cast<int>(count)};
 }
 
-void check_combination(const Arguments& arguments) {
+void check_spreading(const Arguments& arguments) {
   const bool slurm = arguments.enabled("slurm");
   for (const std::string_view name : kSlurmOnly) {
     if (arguments.has(name) && !slurm)
@@ -211,7 +211,7 @@ void keep_own_shard(std::vector<Job>& jobs, workloads::RunOptions& options, cons
 }
 
 int run_where_asked(std::vector<Job> jobs, workloads::RunOptions options, const Arguments& arguments) {
-  check_combination(arguments);
+  check_spreading(arguments);
   if (arguments.enabled("slurm")) return run_on_slurm(jobs, arguments);
   if (arguments.has("gpus")) return run_on_local_gpus(jobs, arguments);
   options.resume = arguments.enabled("resume");

@@ -18,7 +18,7 @@ constexpr uint32_t kKinds[] = {cupti::kKindConcurrentKernel, cupti::kKindMemcpy,
                                cupti::kKindPeerMemcpy};
 constexpr size_t kBufferBytes = 1 << 18;
 
-Error describe(const char* function, int status) {
+Error cupti_error(const char* function, int status) {
   if (status == cupti::kAnotherSubscriber) return Error("another profiler holds CUPTI");
   return Error(wg::format("{} failed with CUPTI error {}", function, status),
                "Use a CUPTI no newer than the driver; 'warpgauge doctor' shows both.");
@@ -61,16 +61,16 @@ Activity decode(const void* record) {
 
 struct ActivityRecorder::State {
   DynamicLibrary library;
-  Call<void**, cupti::Callback, void*> subscribe{library, "cuptiSubscribe", describe};
-  Call<void*> unsubscribe{library, "cuptiUnsubscribe", describe};
-  Call<uint32_t*> get_version{library, "cuptiGetVersion", describe};
+  Call<void**, cupti::Callback, void*> subscribe{library, "cuptiSubscribe", cupti_error};
+  Call<void*> unsubscribe{library, "cuptiUnsubscribe", cupti_error};
+  Call<uint32_t*> get_version{library, "cuptiGetVersion", cupti_error};
   Call<cupti::BufferRequested, cupti::BufferCompleted> register_callbacks{library, "cuptiActivityRegisterCallbacks",
-                                                                          describe};
-  Call<uint32_t> enable{library, "cuptiActivityEnable", describe};
-  Call<uint32_t> disable{library, "cuptiActivityDisable", describe};
-  Call<uint32_t> flush{library, "cuptiActivityFlushAll", describe};
-  Call<uint8_t*, size_t, void**> next_record{library, "cuptiActivityGetNextRecord", describe};
-  Call<void*, uint32_t, size_t*> dropped_records{library, "cuptiActivityGetNumDroppedRecords", describe};
+                                                                          cupti_error};
+  Call<uint32_t> enable{library, "cuptiActivityEnable", cupti_error};
+  Call<uint32_t> disable{library, "cuptiActivityDisable", cupti_error};
+  Call<uint32_t> flush{library, "cuptiActivityFlushAll", cupti_error};
+  Call<uint8_t*, size_t, void**> next_record{library, "cuptiActivityGetNextRecord", cupti_error};
+  Call<void*, uint32_t, size_t*> dropped_records{library, "cuptiActivityGetNumDroppedRecords", cupti_error};
   void* subscriber = nullptr;
   measure::Activities pending;
 
@@ -120,8 +120,9 @@ ActivityRecorder::ActivityRecorder(const Path& near) : state_(new State{load_cup
   // Subscribing is how clients detect each other, even those that want no callbacks.
   void* subscriber = nullptr;
   const int status = state_->subscribe.status(&subscriber, [](void*, uint32_t, uint32_t, const void*) {}, nullptr);
-  if (status == cupti::kAnotherSubscriber) throw CuptiInUse(describe("", status).what(), "Run without that profiler.");
-  if (status != cupti::kSuccess) throw describe("cuptiSubscribe", status);
+  if (status == cupti::kAnotherSubscriber)
+    throw CuptiInUse(cupti_error("", status).what(), "Run without that profiler.");
+  if (status != cupti::kSuccess) throw cupti_error("cuptiSubscribe", status);
   state_->subscriber = subscriber;
   {
     const std::scoped_lock lock(active_mutex);

@@ -10,31 +10,31 @@
 namespace wg::device {
 namespace {
 
-Error describe(const char* function, int status) { return Error(wg::format("{} failed with {}", function, status)); }
+Error nvml_error(const char* function, int status) { return Error(wg::format("{} failed with {}", function, status)); }
 
 struct Nvml {
   DynamicLibrary library;
-  Call<> init{library, "nvmlInit_v2", describe};
-  Call<char*, unsigned> driver_version{library, "nvmlSystemGetDriverVersion", describe};
-  Call<unsigned*> count{library, "nvmlDeviceGetCount_v2", describe};
-  Call<unsigned, void**> by_index{library, "nvmlDeviceGetHandleByIndex_v2", describe};
-  Call<const char*, void**> by_uuid{library, "nvmlDeviceGetHandleByUUID", describe};
-  Call<void*, char*, unsigned> name{library, "nvmlDeviceGetName", describe};
-  Call<void*, char*, unsigned> uuid{library, "nvmlDeviceGetUUID", describe};
-  Call<void*, nvml::Memory*> memory{library, "nvmlDeviceGetMemoryInfo", describe};
-  Call<void*, int*, int*> capability{library, "nvmlDeviceGetCudaComputeCapability", describe};
-  Call<void*, int, unsigned*> clock{library, "nvmlDeviceGetClockInfo", describe};
-  Call<void*, int, unsigned*> max_clock{library, "nvmlDeviceGetMaxClockInfo", describe};
-  Call<void*, unsigned*> power_limit{library, "nvmlDeviceGetEnforcedPowerLimit", describe};
-  Call<void*, unsigned*> power{library, "nvmlDeviceGetPowerUsage", describe};
-  Call<void*, uint64_t*> energy{library, "nvmlDeviceGetTotalEnergyConsumption", describe};
-  Call<void*, uint64_t*> reasons{library, "nvmlDeviceGetCurrentClocksEventReasons", describe};
-  Call<void*, uint64_t*> reasons_before_535{library, "nvmlDeviceGetCurrentClocksThrottleReasons", describe};
-  Call<void*, int, nvml::FieldValue*> fields{library, "nvmlDeviceGetFieldValues", describe};
-  Call<void*, unsigned*, void*> processes{library, "nvmlDeviceGetComputeRunningProcesses_v3", describe};
+  Call<> init{library, "nvmlInit_v2", nvml_error};
+  Call<char*, unsigned> driver_version{library, "nvmlSystemGetDriverVersion", nvml_error};
+  Call<unsigned*> count{library, "nvmlDeviceGetCount_v2", nvml_error};
+  Call<unsigned, void**> by_index{library, "nvmlDeviceGetHandleByIndex_v2", nvml_error};
+  Call<const char*, void**> by_uuid{library, "nvmlDeviceGetHandleByUUID", nvml_error};
+  Call<void*, char*, unsigned> name{library, "nvmlDeviceGetName", nvml_error};
+  Call<void*, char*, unsigned> uuid{library, "nvmlDeviceGetUUID", nvml_error};
+  Call<void*, nvml::Memory*> memory{library, "nvmlDeviceGetMemoryInfo", nvml_error};
+  Call<void*, int*, int*> capability{library, "nvmlDeviceGetCudaComputeCapability", nvml_error};
+  Call<void*, int, unsigned*> clock{library, "nvmlDeviceGetClockInfo", nvml_error};
+  Call<void*, int, unsigned*> max_clock{library, "nvmlDeviceGetMaxClockInfo", nvml_error};
+  Call<void*, unsigned*> power_limit{library, "nvmlDeviceGetEnforcedPowerLimit", nvml_error};
+  Call<void*, unsigned*> power{library, "nvmlDeviceGetPowerUsage", nvml_error};
+  Call<void*, uint64_t*> energy{library, "nvmlDeviceGetTotalEnergyConsumption", nvml_error};
+  Call<void*, uint64_t*> reasons{library, "nvmlDeviceGetCurrentClocksEventReasons", nvml_error};
+  Call<void*, uint64_t*> reasons_before_535{library, "nvmlDeviceGetCurrentClocksThrottleReasons", nvml_error};
+  Call<void*, int, nvml::FieldValue*> fields{library, "nvmlDeviceGetFieldValues", nvml_error};
+  Call<void*, unsigned*, void*> processes{library, "nvmlDeviceGetComputeRunningProcesses_v3", nvml_error};
 };
 
-const Nvml* api() {
+const Nvml* nvml_api() {
   static const std::unique_ptr<Nvml> kApi = []() -> std::unique_ptr<Nvml> {
     const auto library = load_driver_library("libnvidia-ml.so.1");
     if (!library) return nullptr;
@@ -70,7 +70,7 @@ std::optional<double> sum_fields(std::span<const nvml::FieldValue> values) {
 }  // namespace
 
 std::vector<GpuFacts> nvml_gpus() {
-  const Nvml* nvml = api();
+  const Nvml* nvml = nvml_api();
   std::vector<GpuFacts> gpus;
   unsigned count = 0;
   if (nvml == nullptr || !nvml->count.succeeds(&count)) return gpus;
@@ -95,11 +95,11 @@ std::vector<GpuFacts> nvml_gpus() {
 }
 
 std::optional<std::string> nvml_driver_version() {
-  return api() != nullptr ? std::optional(read_text(api()->driver_version)) : std::nullopt;
+  return nvml_api() != nullptr ? std::optional(read_text(nvml_api()->driver_version)) : std::nullopt;
 }
 
 GpuMonitor::GpuMonitor(const std::string& uuid) {
-  if (api() == nullptr || !api()->by_uuid.succeeds(uuid.c_str(), &device_)) device_ = nullptr;
+  if (nvml_api() == nullptr || !nvml_api()->by_uuid.succeeds(uuid.c_str(), &device_)) device_ = nullptr;
 }
 
 measure::Health GpuMonitor::health(bool with_power) const {
@@ -110,39 +110,39 @@ measure::Health GpuMonitor::health(bool with_power) const {
   health.thermal.active = (reasons & (nvml::kReasonSoftwareThermal | nvml::kReasonHardwareThermal)) != 0;
   nvml::FieldValue totals[] = {
       {nvml::kFieldPowerCap}, {nvml::kFieldPowerBrake}, {nvml::kFieldSoftwareThermal}, {nvml::kFieldHardwareThermal}};
-  if (api()->fields.succeeds(device_, std::size(totals), totals)) {
+  if (nvml_api()->fields.succeeds(device_, std::size(totals), totals)) {
     health.power.total_ns = sum_fields(std::span(totals).first(2));
     health.thermal.total_ns = sum_fields(std::span(totals).last(2));
   }
   if (with_power) {
     health.power_w = power_w();
-    health.energy_j = read_number<uint64_t>(api()->energy, 1e-3, device_);
+    health.energy_j = read_number<uint64_t>(nvml_api()->energy, 1e-3, device_);
   }
   return health;
 }
 
 std::optional<double> GpuMonitor::clock_mhz() const {
-  return available() ? read_number<unsigned>(api()->clock, 1, device_, nvml::kClockSm) : std::nullopt;
+  return available() ? read_number<unsigned>(nvml_api()->clock, 1, device_, nvml::kClockSm) : std::nullopt;
 }
 
 std::optional<double> GpuMonitor::power_w() const {
   if (!available()) return std::nullopt;
   nvml::FieldValue instant{nvml::kFieldInstantPower};
-  const auto milliwatts = api()->fields.succeeds(device_, 1, &instant) ? sum_fields({&instant, 1}) : std::nullopt;
-  return milliwatts ? *milliwatts * 1e-3 : read_number<unsigned>(api()->power, 1e-3, device_);
+  const auto milliwatts = nvml_api()->fields.succeeds(device_, 1, &instant) ? sum_fields({&instant, 1}) : std::nullopt;
+  return milliwatts ? *milliwatts * 1e-3 : read_number<unsigned>(nvml_api()->power, 1e-3, device_);
 }
 
 std::optional<uint64_t> GpuMonitor::clock_reasons() const {
   uint64_t reasons = 0;
-  const bool known = available() && (api()->reasons.succeeds(device_, &reasons) ||
-                                     api()->reasons_before_535.succeeds(device_, &reasons));
+  const bool known = available() && (nvml_api()->reasons.succeeds(device_, &reasons) ||
+                                     nvml_api()->reasons_before_535.succeeds(device_, &reasons));
   return known ? std::optional(reasons) : std::nullopt;
 }
 
 std::optional<int> GpuMonitor::compute_processes() const {
   if (!available()) return std::nullopt;
   unsigned count = 0;
-  const int status = api()->processes.status(device_, &count, nullptr);
+  const int status = nvml_api()->processes.status(device_, &count, nullptr);
   return status == 0 || status == nvml::kInsufficientSize ? std::optional<int>(count) : std::nullopt;
 }
 

@@ -11,26 +11,26 @@
 namespace wg::device {
 namespace {
 
-Error describe(const char* function, int status) {
+Error nvrtc_error(const char* function, int status) {
   return Error(wg::format("{} failed with NVRTC error {}", function, status));
 }
 
 struct Nvrtc {
   DynamicLibrary library;
-  Call<int*, int*> version{library, "nvrtcVersion", describe};
+  Call<int*, int*> version{library, "nvrtcVersion", nvrtc_error};
   Call<void**, const char*, const char*, int, const char**, const char**> create{library, "nvrtcCreateProgram",
-                                                                                 describe};
-  Call<void**> destroy{library, "nvrtcDestroyProgram", describe};
-  Call<void*, const char*> add_name{library, "nvrtcAddNameExpression", describe};
-  Call<void*, int, const char* const*> compile{library, "nvrtcCompileProgram", describe};
-  Call<void*, const char*, const char**> lowered_name{library, "nvrtcGetLoweredName", describe};
-  Call<void*, size_t*> log_size{library, "nvrtcGetProgramLogSize", describe};
-  Call<void*, char*> log{library, "nvrtcGetProgramLog", describe};
-  Call<void*, size_t*> cubin_size{library, "nvrtcGetCUBINSize", describe};
-  Call<void*, char*> cubin{library, "nvrtcGetCUBIN", describe};
+                                                                                 nvrtc_error};
+  Call<void**> destroy{library, "nvrtcDestroyProgram", nvrtc_error};
+  Call<void*, const char*> add_name{library, "nvrtcAddNameExpression", nvrtc_error};
+  Call<void*, int, const char* const*> compile{library, "nvrtcCompileProgram", nvrtc_error};
+  Call<void*, const char*, const char**> lowered_name{library, "nvrtcGetLoweredName", nvrtc_error};
+  Call<void*, size_t*> log_size{library, "nvrtcGetProgramLogSize", nvrtc_error};
+  Call<void*, char*> log{library, "nvrtcGetProgramLog", nvrtc_error};
+  Call<void*, size_t*> cubin_size{library, "nvrtcGetCUBINSize", nvrtc_error};
+  Call<void*, char*> cubin{library, "nvrtcGetCUBIN", nvrtc_error};
 };
 
-const Nvrtc& api() {
+const Nvrtc& nvrtc_api() {
   static const Nvrtc kApi = [] {
     const std::optional<DynamicLibrary> library = load_cuda_library("nvrtc");
     if (!library) throw missing_library("NVRTC", "nvidia-cuda-nvrtc");
@@ -44,7 +44,7 @@ const Nvrtc& api() {
 
 std::pair<int, int> version_numbers() {
   std::pair<int, int> numbers;
-  api().version(&numbers.first, &numbers.second);
+  nvrtc_api().version(&numbers.first, &numbers.second);
   return numbers;
 }
 
@@ -59,7 +59,7 @@ std::string fetch(void* program, const Call<void*, size_t*>& get_size, const Cal
 // NVRTC's own toolkit comes first, since its headers are the ones that it is sure to understand.
 std::vector<Path> include_folders(const Path& file) {
   std::vector<Path> toolkits = cuda_folders();
-  toolkits.insert(toolkits.begin(), api().library.path().parent_path().parent_path());
+  toolkits.insert(toolkits.begin(), nvrtc_api().library.path().parent_path().parent_path());
   std::vector<Path> folders = {std::filesystem::absolute(file).parent_path()};
   for (const Path& toolkit : toolkits) {
     for (const char* inside : {"include", "include/cccl", "targets/*/include"}) {
@@ -94,16 +94,16 @@ CompiledSource compile_with_nvrtc(const std::string& source, const Path& file, c
   for (const std::string& option : options) words.push_back(option.c_str());
 
   void* program = nullptr;
-  api().create(&program, source.c_str(), file.c_str(), 0, nullptr, nullptr);
-  const std::shared_ptr<void> owned(program, [](void* handle) { api().destroy.status(&handle); });
-  api().add_name(program, kernel.c_str());
-  const bool compiled = api().compile.succeeds(program, static_cast<int>(words.size()), words.data());
-  std::string log = fetch(program, api().log_size, api().log);
+  nvrtc_api().create(&program, source.c_str(), file.c_str(), 0, nullptr, nullptr);
+  const std::shared_ptr<void> owned(program, [](void* handle) { nvrtc_api().destroy.status(&handle); });
+  nvrtc_api().add_name(program, kernel.c_str());
+  const bool compiled = nvrtc_api().compile.succeeds(program, static_cast<int>(words.size()), words.data());
+  std::string log = fetch(program, nvrtc_api().log_size, nvrtc_api().log);
   std::erase(log, '\0');
   if (!compiled) throw Error(wg::format("{} does not compile:\n{}", file.string(), trim(log)));
   const char* symbol = nullptr;
-  api().lowered_name(program, kernel.c_str(), &symbol);
-  return {fetch(program, api().cubin_size, api().cubin), symbol, std::move(log)};
+  nvrtc_api().lowered_name(program, kernel.c_str(), &symbol);
+  return {fetch(program, nvrtc_api().cubin_size, nvrtc_api().cubin), symbol, std::move(log)};
 }
 
 std::string nvrtc_version() { return wg::format("{}.{}", version_numbers().first, version_numbers().second); }

@@ -11,7 +11,7 @@ struct Nvtx {
   int (*pop)() = nullptr;
 };
 
-const Nvtx& api() {
+const Nvtx& nvtx_api() {
   static const Nvtx kApi = [] {
     // Every profiler that listens announces itself in this variable.
     if (!environment("NVTX_INJECTION64_PATH")) return Nvtx{};
@@ -28,11 +28,11 @@ const Nvtx& api() {
 }  // namespace
 
 NvtxRange::NvtxRange(const std::string& name) {
-  if (api().push != nullptr) api().push(name.c_str());
+  if (nvtx_api().push != nullptr) nvtx_api().push(name.c_str());
 }
 
 NvtxRange::~NvtxRange() {
-  if (api().pop != nullptr) api().pop();
+  if (nvtx_api().pop != nullptr) nvtx_api().pop();
 }
 
 }  // namespace wg::device

@@ -4,14 +4,13 @@
 namespace wg::diag {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kLongestHeader = 300;
 
 // Forums turn the quotes of a pasted log into curly ones.
 std::optional<std::string_view> take_quoted(Cursor& at) {
   if (at.take('\'')) return at.take_through('\'');
-  const size_t end = at.take("‘") ? at.rest.find("’") : kNone;
-  if (end == kNone) return std::nullopt;
+  const size_t end = at.take("‘") ? at.rest.find("’") : kNotFound;
+  if (end == kNotFound) return std::nullopt;
   const std::string_view quoted = at.take_bytes(end);
   at.take("’");
   return quoted;
@@ -43,7 +42,7 @@ bool read_performance_note(Cursor at, Message& message) {
   at.take("Potential Performance Loss: ");
   message.text = at.rest;
   constexpr std::string_view kNamed = " function '";
-  if (const size_t named = at.rest.find(kNamed); named != kNone) {
+  if (const size_t named = at.rest.find(kNamed); named != kNotFound) {
     const std::string_view name = at.rest.substr(named + kNamed.size());
     message.function = name.substr(0, name.find('\''));
     message.text = at.rest.substr(0, named + kNamed.size() - 2);
@@ -89,7 +88,7 @@ bool read_info(Cursor at, Message& message) {
 void take_ptx_location(Cursor& at, Message& message) {
   constexpr std::string_view kLine = ", line ";
   const size_t comma = at.rest.find(kLine);
-  if (comma == kNone) return;
+  if (comma == kNotFound) return;
   Cursor after{at.rest.substr(comma + kLine.size())};
   const std::optional<int64_t> line = after.take_number();
   if (!line || !after.take("; ")) return;
@@ -114,7 +113,7 @@ Severity take_severity(Cursor& at) {
 }
 
 std::string_view without_target(std::string_view text) {
-  const size_t target = text.ends_with(')') ? text.rfind(" (target: ") : kNone;
+  const size_t target = text.ends_with(')') ? text.rfind(" (target: ") : kNotFound;
   return text.substr(0, target);
 }
 
@@ -170,7 +169,7 @@ bool read_embedded_ptxas(std::string_view text, size_t colon, Message& message) 
   const size_t from = colon - std::min(colon, kLongestTag);
   const size_t found = text.substr(from, colon - from).rfind("ptxas ");
   const size_t start = from + found;
-  if (found == kNone || !read_cuda_tool(text.substr(start), message)) return false;
+  if (found == kNotFound || !read_cuda_tool(text.substr(start), message)) return false;
   message.lead = header_start(text, start);
   message.has_header = message.lead < start;
   // A script's pattern or someone's prose can name any warning; only a whole spill message or a header is proof.

@@ -11,7 +11,6 @@
 namespace wg::diag {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kMostHeldBytes = 1 << 20;
 constexpr size_t kMostWriters = 1024;
 constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
@@ -41,9 +40,9 @@ class ByteFinder {
 // A line ends with LF, with CRs and an LF, or with CRs that start a redraw. Given the first CR or LF, returns the place
 // after the ending, or npos if it is not known yet.
 size_t after_ending(std::string_view bytes, size_t first) {
-  if (first == kNone || bytes[first] == '\n') return first == kNone ? kNone : first + 1;
+  if (first == kNotFound || bytes[first] == '\n') return first == kNotFound ? kNotFound : first + 1;
   const size_t next = bytes.find_first_not_of('\r', first);
-  return next != kNone && bytes[next] == '\n' ? next + 1 : next;
+  return next != kNotFound && bytes[next] == '\n' ? next + 1 : next;
 }
 
 std::string_view trim_end(std::string_view text) {
@@ -84,7 +83,7 @@ size_t lasting_escapes_length(std::string_view raw, bool colour_left_on) {
 
 bool leaves_colour_on(std::string_view shown, bool was_on) {
   const size_t last = shown.rfind('\x1b');
-  if (last == kNone) return was_on;
+  if (last == kNotFound) return was_on;
   const std::string_view sequence = shown.substr(last, escape_length(shown.substr(last)));
   return sequence.ends_with('m') && sequence != kReset;
 }
@@ -108,7 +107,7 @@ void Folder::feed(std::string_view bytes, std::string& shown) {
       continue;
     }
     const size_t end = after_ending(bytes, std::min(newlines.at_or_after(start), returns.at_or_after(start)));
-    if (end == kNone) break;
+    if (end == kNotFound) break;
     const bool needs_cleaning = std::min(escapes.at_or_after(start), odd_spaces.at_or_after(start)) < end;
     const Kind kind = read_line(bytes.substr(start, end - start), needs_cleaning, shown);
     start = end;
@@ -134,7 +133,7 @@ void Folder::continue_partial(std::string_view& bytes, std::string& shown) {
   const size_t end = after_ending(bytes, first);
   partial_ += bytes.substr(0, end);
   bytes.remove_prefix(std::min(end, bytes.size()));
-  if (end != kNone) read_partial(shown);
+  if (end != kNotFound) read_partial(shown);
 }
 
 void Folder::read_partial(std::string& shown) {
@@ -228,7 +227,7 @@ size_t Folder::suspect_start() const {
   const std::string_view text = strip_log_prefixes(clean).text;
   if (last_reader_->is_folding() && !redrawn_ && (text.empty() || is_space(text[0]))) return 0;
   const size_t start = possible_noise_start(clean);
-  return start == kNone ? partial_.size() : start == 0 ? 0 : raw_offset(partial_, start);
+  return start == kNotFound ? partial_.size() : start == 0 ? 0 : raw_offset(partial_, start);
 }
 
 Folder::Held Folder::held() const {

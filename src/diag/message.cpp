@@ -6,7 +6,6 @@
 namespace wg::diag {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 // A prompt or a bar must not wait for a second because it ends in digits, or in a "p".
 constexpr size_t kShortestEvidence = 5;
 
@@ -70,7 +69,7 @@ size_t possible_noise_start(std::string_view line) {
     const std::string_view rest = line.substr(start);
     if (may_be_ptxas_record(rest) || rest.starts_with("ptxas ")) return start;
   }
-  return kNone;
+  return kNotFound;
 }
 
 }  // namespace wg::diag

@@ -5,6 +5,8 @@
 
 namespace wg::diag {
 
+constexpr size_t kNotFound = std::string_view::npos;
+
 // What one line looks like on its own. Whether it is folded also depends on the lines around it: see block_reader.hpp.
 enum class Kind : uint8_t {
   kOther,

@@ -6,8 +6,6 @@
 namespace wg::diag {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 struct Location {
   std::string_view file;
   int64_t line = 0;
@@ -51,11 +49,11 @@ size_t lead_of(std::string_view file) {
   while (start > 0 && !kEndsOtherText[static_cast<unsigned char>(file[start - 1])]) --start;
   if (start == 0) return 0;
   const bool absolute = file[0] == '/' || starts_with_any(file.substr(1), ":\\", ":/");
-  const bool has_spaces_only = file.find_first_of(absolute ? "\t\b|\"" : "\t\b|%]\"'`=*;:") == kNone;
+  const bool has_spaces_only = file.find_first_of(absolute ? "\t\b|\"" : "\t\b|%]\"'`=*;:") == kNotFound;
   if (has_spaces_only && !contains_any(file, " /", "... ", ": ")) return 0;
   // "loss: 0.8687/src/a.cu"
   const size_t after_number = file.find_first_not_of("0123456789.", start);
-  return is_digit(file[std::min(start, file.size() - 1)]) && after_number != kNone && file[after_number] == '/'
+  return is_digit(file[std::min(start, file.size() - 1)]) && after_number != kNotFound && file[after_number] == '/'
              ? after_number
              : start;
 }
@@ -70,7 +68,7 @@ bool is_any_of(std::string_view word, std::initializer_list<std::string_view> wo
 std::string_view program_name(std::string_view path) {
   std::string_view name = base_name(path);
   const size_t dash = name.rfind('-');
-  if (dash != kNone && name.find_first_not_of("0123456789.", dash + 1) == kNone) name = name.substr(0, dash);
+  if (dash != kNotFound && name.find_first_not_of("0123456789.", dash + 1) == kNotFound) name = name.substr(0, dash);
   return name.substr(name.rfind('-') + 1);
 }
 
@@ -85,7 +83,7 @@ bool is_host_tool(std::string_view path) {
                                                             "clang++", "collect2", "lto1"}));
 }
 
-Kind take_severity(Cursor& at) {
+Kind take_kind(Cursor& at) {
   if (at.take("warning") || at.take("Warning")) return Kind::kWarning;
   if (at.take("note") || at.take("remark")) return Kind::kNote;
   const bool error = at.take("error") || at.take("Error") || at.take("fatal error") || at.take("catastrophic error") ||
@@ -104,8 +102,8 @@ bool take_code(Cursor& at, Message& message) {
 
 // Removes " [-Wsign-compare]", or MSBuild's " [a.vcxproj]", from the text.
 void split_flag(Message& message) {
-  const size_t open = message.text.ends_with(']') ? message.text.rfind('[') : kNone;
-  if (open == kNone || open == 0 || message.text[open - 1] != ' ') return;
+  const size_t open = message.text.ends_with(']') ? message.text.rfind('[') : kNotFound;
+  if (open == kNotFound || open == 0 || message.text[open - 1] != ' ') return;
   const std::string_view inside = message.text.substr(open + 1, message.text.size() - open - 2);
   if (!starts_with_any(inside, "-W", "-f") && !inside.ends_with(".vcxproj")) return;
   if (inside[0] == '-') message.code = inside;
@@ -127,7 +125,7 @@ bool only_repeats_an_error(std::string_view text) {
 }
 
 bool read_headline(std::string_view where, Cursor at, Message& message) {
-  const Kind kind = take_severity(at);
+  const Kind kind = take_kind(at);
   if (kind == Kind::kOther || !take_code(at, message)) return false;
   message.text = at.rest;
   split_flag(message);
@@ -198,7 +196,7 @@ bool read_gutter(Cursor at, Message& message) {
 
 bool is_source_file(std::string_view file) {
   const size_t dot = file.rfind('.');
-  return dot != kNone &&
+  return dot != kNotFound &&
          is_any_of(file.substr(dot + 1), {"cu", "cpp", "h",   "cuh", "hpp", "cc",  "c",   "cxx", "c++", "C",
                                           "hh", "hxx", "inl", "inc", "ipp", "tcc", "tpp", "ii",  "hip", "gpu"});
 }
@@ -233,7 +231,7 @@ bool read_context(std::string_view text, Message& message) {
       return at.take("Remark: The warnings can be suppressed with ") && is_a(Kind::kChatter, message);
     case '^':
     case '~':
-      return text.find_first_not_of("^~ ") == kNone && contains(text, "^") && is_a(Kind::kCaret, message);
+      return text.find_first_not_of("^~ ") == kNotFound && contains(text, "^") && is_a(Kind::kCaret, message);
     case '.':
       return text == "......" && is_a(Kind::kGutter, message);
     case '|':

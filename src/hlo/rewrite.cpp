@@ -51,7 +51,7 @@ class Builder {
     const std::vector<uint64_t> values(info_of(type).kind == NumberKind::kComplex ? 2 : 1, bits);
     wire::Writer fields;
     return add(Opcode::kConstant, shape, {},
-               fields.message(kLiteral, [&] { write_array_literal(fields, *shape, values); }));
+               fields.message(instruction_field::kLiteral, [&] { write_array_literal(fields, *shape, values); }));
   }
 
   Instruction* zeros(const Shape& shape) {

@@ -8,7 +8,7 @@
 namespace wg::report {
 namespace {
 
-constexpr size_t kLongestMessage = 1000;
+constexpr size_t kLongestAnnotation = 1000;
 constexpr size_t kLongestName = 200;
 
 // printable() has left no line ending that could start another command.
@@ -27,7 +27,7 @@ struct Annotator {
       text += wg::format("file={},", escape_property(inside ? file->substr(workspace.size() + 1) : *file));
     }
     if (file && line) text += wg::format("line={},", *line);
-    text += wg::format("title={}::{}\n", escape_property(title), escape_data(shorten(message, kLongestMessage)));
+    text += wg::format("title={}::{}\n", escape_property(title), escape_data(shorten(message, kLongestAnnotation)));
   }
 
   void add(std::string_view level, const diag::Diagnostic& diagnostic) {

@@ -58,7 +58,6 @@ std::string short_source(const std::optional<std::string>& source) {
 }  // namespace
 
 Table roofline_table(const Roofline& roofline, size_t top) {
-  constexpr Align kRight = Align::kRight;
   Table table{{{"Lost", kRight},
                {"Time", kRight},
                {"Runs", kRight},

@@ -24,7 +24,7 @@ struct Field {
   std::string (*text)(const Benchmark&);
 };
 
-std::string duration_or_blank(std::optional<double> ns) { return ns ? format_duration(*ns, 3) : ""; }
+std::string short_duration(std::optional<double> ns) { return ns ? format_duration(*ns, 3) : ""; }
 std::string rate_or_blank(double rate, double unit) {
   return rate > 0 ? format_significant(rate / unit, rate < unit ? 2 : 4) : "";
 }
@@ -58,7 +58,6 @@ std::string spills(const KernelSummary& kernel) {
                                                 : format_bytes(local) + " local";
 }
 
-constexpr Align kRight = Align::kRight;
 const Field kBeforeVerdict[] = {
     {{"Time", kRight}, [](const Benchmark& row) { return format_duration(row.time->median_ns); }},
     {{"95%", kRight}, interval},
@@ -78,12 +77,11 @@ const Field kAfterVerdict[] = {
        return row.power ? format_significant(1e3 * row.power->energy_per_launch_j, 3) + " mJ" : "";
      }},
     {{"Wall", kRight},
-     [](const Benchmark& row) { return row.time->idle_share ? duration_or_blank(row.time->wall_ns) : ""; }},
+     [](const Benchmark& row) { return row.time->idle_share ? short_duration(row.time->wall_ns) : ""; }},
     {{"Idle", kRight},
      [](const Benchmark& row) { return row.time->idle_share ? format_percent(*row.time->idle_share) : ""; }},
-    {{"Compile", kRight},
-     [](const Benchmark& row) { return row.first_run_ns ? duration_or_blank(row.compile_ns) : ""; }},
-    {{"First run", kRight}, [](const Benchmark& row) { return duration_or_blank(row.first_run_ns); }},
+    {{"Compile", kRight}, [](const Benchmark& row) { return row.first_run_ns ? short_duration(row.compile_ns) : ""; }},
+    {{"First run", kRight}, [](const Benchmark& row) { return short_duration(row.first_run_ns); }},
     {{"Experiment"}, experiment},
     {{"Regs", kRight}, of_own_kernel<registers>},
     {{"Shared", kRight}, of_own_kernel<shared_memory>},

@@ -13,7 +13,7 @@ namespace wg::report {
 namespace {
 
 // Below this share of device time, even removing the kernels would hardly show in a step.
-constexpr double kNegligibleShare = 0.02;
+constexpr double kNegligibleTimeShare = 0.02;
 
 bool has_verdict(const Spill& spill, SpillVerdict verdict) { return spill.use && spill.use->verdict == verdict; }
 bool ran(const Spill& spill) { return spill.use && spill.use->launches > 0; }
@@ -99,7 +99,7 @@ std::string conclusion(const std::vector<const Spill*>& costly) {
   const std::string subject = costly.size() == 1
                                   ? shorten(function_label(first.function), 80) + " takes"
                                   : wg::format("the {} that may spill take", plural(costly.size(), "kernel"));
-  if (share < kNegligibleShare) {
+  if (share < kNegligibleTimeShare) {
     return wg::format("Ignore these warnings: spills do not change results, and {} only {} of device time.", subject,
                       format_percent(share));
   }

@@ -9,6 +9,7 @@
 namespace wg::report {
 
 enum class Align { kLeft, kRight };
+constexpr Align kRight = Align::kRight;
 
 struct Column {
   std::string title;

@@ -12,7 +12,7 @@ namespace wg::report {
 namespace {
 
 constexpr size_t kMostRows = 2000;
-constexpr size_t kGapsShown = 10;
+constexpr size_t kGapsOnPage = 10;
 constexpr std::string_view kStyle = R"(
 .plot { display: block; margin-top: 8px; }
 .plot circle { fill: var(--accent); }
@@ -123,7 +123,7 @@ std::string body(const TraceStats& stats) {
   html += section("Where the time goes", group_table(main_groups(stats), main_title(stats), kMostRows));
   if (stats.grouped_by == Grouping::kKernel && !stats.kernels.empty()) html += element("p", kGuessLegend, "dim");
   html += section("Copies and sets", group_table(stats.transfers, "Copy or set", kMostRows));
-  html += section("Longest idle gaps", gap_table(stats, kGapsShown));
+  html += section("Longest idle gaps", gap_table(stats, kGapsOnPage));
   html += section("Autotuning", group_table(stats.autotuning, "Kernel", kMostRows));
   return html + (stats.autotuning.empty() ? "" : element("p", describe_autotuning(stats), "dim"));
 }

@@ -11,8 +11,6 @@
 namespace wg::report {
 namespace {
 
-constexpr Align kRight = Align::kRight;
-
 std::string share(int64_t part, int64_t whole) {
   return whole > 0 ? format_percent(static_cast<double>(part) / whole) : "";
 }

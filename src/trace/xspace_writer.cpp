@@ -24,7 +24,7 @@ std::string opening(uint32_t number, uint64_t size) {
   return bytes;
 }
 
-struct Event {
+struct EventToWrite {
   int64_t start_ns;
   int64_t duration_ns;
   // Serialized fields of the XEvent.
@@ -63,7 +63,7 @@ class PlaneWriter {
                   [&] { tail_.integer(stat::kMetadataId, stat_names_.add(name)).bytes(stat::kString, text); });
   }
 
-  void add_line(std::string_view name, size_t count, std::function<Event(size_t)> event_at) {
+  void add_line(std::string_view name, size_t count, std::function<EventToWrite(size_t)> event_at) {
     wire::Writer head;
     head.integer(line::kId, static_cast<int64_t>(lines_.size()) + 1).bytes(line::kName, name);
     // Offsets are in picoseconds, which overflow after 106 days; ranks without a common clock can lie further apart.
@@ -95,14 +95,14 @@ class PlaneWriter {
     std::string head;
     int64_t first_ns;
     size_t count;
-    std::function<Event(size_t)> event_at;
+    std::function<EventToWrite(size_t)> event_at;
   };
 
   static void write_line(const Line& each, const Sink& sink) {
     sink(each.head);
     wire::Writer out;
     for (size_t i = 0; i < each.count; ++i, out.clear()) {
-      const Event item = each.event_at(i);
+      const EventToWrite item = each.event_at(i);
       int64_t offset_ps = 0;
       if (__builtin_mul_overflow(item.start_ns - each.first_ns, 1000, &offset_ps)) {
         throw Error("the trace spans more than the 106 days that an XSpace can hold",
@@ -226,7 +226,7 @@ void write_device(const Timeline& timeline, const DeviceTimeline& device, int64_
       std::string& site = sites[activity.site];
       if (operation.empty()) operation = operation_fields(timeline, timeline.operation_of(activity), plane);
       if (site.empty() && activity.site != 0) site = site_fields(timeline, timeline.site_of(activity), plane);
-      return Event{activity.start_ns, activity.duration_ns, operation, site};
+      return EventToWrite{activity.start_ns, activity.duration_ns, operation, site};
     });
   }
   plane.write(sink);
@@ -243,7 +243,7 @@ void write_clocks(const DeviceTimeline& device, int64_t number, int64_t zero_ns,
         plane.name_field(wg::format("{} MHz", sample.sm_clock_mhz)) +
         plane.text_stat("clock_details", wg::format("sm_mhz:{} power_mw:{} throttle_reasons:{}", sample.sm_clock_mhz,
                                                     sample.power_mw, sample.throttle_reasons));
-    return Event{sample.time_ns, until_ns - sample.time_ns, fields, {}};
+    return EventToWrite{sample.time_ns, until_ns - sample.time_ns, fields, {}};
   });
   plane.write(sink);
 }
@@ -260,7 +260,7 @@ void write_ranges(const Timeline& timeline, int64_t zero_ns, const Sink& sink) {
     plane.add_line(title, row.events.size(), [&](size_t i) {
       const HostRange& range = timeline.ranges[row.events[i]];
       name = plane.name_field(timeline.strings[range.name]);
-      return Event{range.start_ns, range.duration_ns, name, {}};
+      return EventToWrite{range.start_ns, range.duration_ns, name, {}};
     });
   }
   plane.write(sink);

@@ -19,7 +19,7 @@ double operand_bytes(const Instruction& instruction) {
 }
 
 // Each element on the left meets one matrix on the right, whichever dimension is ragged.
-double ragged_dot_flops(const Instruction& dot) {
+double executed_ragged_dot_flops(const Instruction& dot) {
   const Shape& rhs = dot.operand_shape(1);
   double columns = rhs.elements;
   for (const FieldPath path :
@@ -32,7 +32,7 @@ double ragged_dot_flops(const Instruction& dot) {
 }
 
 // FFTW's convention: 5 N log2 N, and half of that for real data.
-double fft_flops(const Instruction& fft) {
+double executed_fft_flops(const Instruction& fft) {
   constexpr int64_t kFirstRealType = 2;
   double stages = 0;
   for (const int64_t length : fft.fields.integers(kFftLength)) stages += std::log2(std::max<int64_t>(length, 1));
@@ -86,9 +86,9 @@ class ExecutedRules : public Rules {
       case kRecv:
         return {.bytes = instruction.shape->first().bytes};
       case kRaggedDot:
-        return with_flops(ragged_dot_flops(instruction));
+        return with_flops(executed_ragged_dot_flops(instruction));
       case kFft:
-        return with_flops(fft_flops(instruction));
+        return with_flops(executed_fft_flops(instruction));
       case kTriangularSolve:
         return with_flops(Rules::price(instruction).flops / 2);
       case kSort:

@@ -48,7 +48,7 @@ void ValueParser::parse_sharding_content(wire::Writer& out) {
     } else if (eat_key("device")) {
       out.integer(kDevices, lexer_.integer());
     } else if (eat_key("metadata")) {
-      parse_sharding_metadata(kMetadata, out);
+      parse_sharding_metadata(sharding_field::kMetadata, out);
     } else if (eat_key("last_tile_dims")) {
       lexer_.list('{', '}', [&] { out.integer(kLastTileTypes, parse_choice(kTypeWords)); });
     } else if (lexer_.eat_word("last_tile_dim_replicate")) {
@@ -166,20 +166,21 @@ void ValueParser::parse_named_sharding(wire::Writer& out) {
   using namespace named_sharding_field;
   constexpr Attribute kParts{
       .name = "part of a sharding", .syntax = Syntax::kEnum, .words = "replicated unreduced manual metadata"};
-  constexpr uint8_t kPartFields[] = {kReplicated, kUnreduced, kManual, kMetadata};
+  constexpr uint8_t kPartFields[] = {kReplicated, kUnreduced, kManual, named_sharding_field::kMetadata};
   std::vector<std::string> axis_names;
   out.message(kMesh, [&] { axis_names = parse_mesh(out); });
   while (!lexer_.eat('}')) {
     lexer_.eat(',');
     if (lexer_.peek() == '[') {
-      lexer_.list('[', ']',
-                  [&] { out.message(kDimensions, [&] { out.integer(2, parse_axes(axis_names, 1, out) ? 1 : 0); }); });
+      lexer_.list('[', ']', [&] {
+        out.message(named_sharding_field::kDimensions, [&] { out.integer(2, parse_axes(axis_names, 1, out) ? 1 : 0); });
+      });
       continue;
     }
     const uint8_t field = kPartFields[parse_choice(kParts)];
     if (lexer_.eat('=') && field == kUnreduced && is_letter(lexer_.peek()))
       out.integer(kReduction, parse_choice(kReductionWords));
-    if (field == kMetadata) {
+    if (field == named_sharding_field::kMetadata) {
       parse_sharding_metadata(field, out);
     } else if (lexer_.peek() == '{') {
       parse_axes(axis_names, field, out);

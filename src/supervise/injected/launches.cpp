@@ -54,8 +54,8 @@ Functions& functions() {
 }
 
 void* driver() {
-  static void* const library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  return library;
+  static void* const loaded = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  return loaded;
 }
 
 const Hook* hook_for(std::string_view name) {
