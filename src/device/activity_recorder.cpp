@@ -5,7 +5,9 @@
 #include <mutex>
 #include <set>
 
+#include "base/clock.hpp"
 #include "base/format.hpp"
+#include "base/process.hpp"
 #include "device/cupti_api.hpp"
 #include "device/libraries.hpp"
 
@@ -71,9 +73,15 @@ struct ActivityRecorder::State {
   Call<uint32_t> flush{library, "cuptiActivityFlushAll", cupti_error};
   Call<uint8_t*, size_t, void**> next_record{library, "cuptiActivityGetNextRecord", cupti_error};
   Call<void*, uint32_t, size_t*> dropped_records{library, "cuptiActivityGetNumDroppedRecords", cupti_error};
+  Call<uint64_t (*)()> register_clock{library, "cuptiActivityRegisterTimestampCallback", cupti_error};
   void* subscriber = nullptr;
+  bool recording = false;
   measure::Activities pending;
 
+  // Throws CuptiInUse, unless this is a guest and the other subscriber is idle.
+  void claim(bool is_guest);
+  bool subscriber_is_idle() const;
+  void start();
   ~State();
 };
 
@@ -108,34 +116,69 @@ void read_buffer(void* context, uint32_t stream, uint8_t* buffer, size_t /*size*
 }  // namespace
 
 ActivityRecorder::State::~State() {
-  if (subscriber == nullptr) return;
-  for (const uint32_t kind : kKinds) disable.status(kind);
-  flush.status(cupti::kFlushForced);
-  unsubscribe.status(subscriber);
+  if (recording) {
+    for (const uint32_t kind : kKinds) disable.status(kind);
+    flush.status(cupti::kFlushForced);
+  }
+  if (subscriber != nullptr) unsubscribe.status(subscriber);
   const std::scoped_lock lock(active_mutex);
-  active_state = nullptr;
+  if (active_state == this) active_state = nullptr;
+}
+
+// PyTorch's profiler stays subscribed after it has stopped. CUPTI has no query for what is being recorded, but refuses
+// one way of recording kernels while the other is on.
+bool ActivityRecorder::State::subscriber_is_idle() const {
+  if (environment("CUDA_INJECTION64_PATH")) return false;
+  return enable.succeeds(cupti::kKindSerialKernel) && disable.succeeds(cupti::kKindSerialKernel);
+}
+
+void ActivityRecorder::State::claim(bool is_guest) {
+  const auto in_use = [] {
+    return CuptiInUse(cupti_error("", cupti::kAnotherSubscriber).what(), "Run without that profiler.");
+  };
+  {
+    const std::scoped_lock lock(active_mutex);
+    if (active_state != nullptr) throw in_use();
+  }
+  // Subscribing is how clients detect each other, even those that want no callbacks.
+  void* handle = nullptr;
+  const int status = subscribe.status(&handle, [](void*, uint32_t, uint32_t, const void*) {}, nullptr);
+  if (status == cupti::kSuccess) subscriber = handle;
+  if (status != cupti::kSuccess && status != cupti::kAnotherSubscriber) throw cupti_error("cuptiSubscribe", status);
+  // Nor does every profiler subscribe, so a guest always looks.
+  if (is_guest ? !subscriber_is_idle() : status != cupti::kSuccess) throw in_use();
+}
+
+void ActivityRecorder::State::start() {
+  {
+    const std::scoped_lock lock(active_mutex);
+    active_state = this;
+  }
+  register_callbacks(give_buffer, read_buffer);
+  recording = true;
+  for (const uint32_t kind : kKinds) enable(kind);
 }
 
 ActivityRecorder::ActivityRecorder(const Path& near) : state_(new State{load_cupti(near)}) {
-  // Subscribing is how clients detect each other, even those that want no callbacks.
-  void* subscriber = nullptr;
-  const int status = state_->subscribe.status(&subscriber, [](void*, uint32_t, uint32_t, const void*) {}, nullptr);
-  if (status == cupti::kAnotherSubscriber)
-    throw CuptiInUse(cupti_error("", status).what(), "Run without that profiler.");
-  if (status != cupti::kSuccess) throw cupti_error("cuptiSubscribe", status);
-  state_->subscriber = subscriber;
-  {
-    const std::scoped_lock lock(active_mutex);
-    active_state = state_.get();
-  }
-  state_->register_callbacks(give_buffer, read_buffer);
-  for (const uint32_t kind : kKinds) state_->enable(kind);
+  state_->claim(false);
+  state_->start();
+}
+
+ActivityRecorder::ActivityRecorder(Guest) : state_(new State{load_cupti({})}) {
+  state_->claim(true);
+  // PyTorch's profiler leaves CUPTI counting the CPU's ticks, and sets that again each time it starts.
+  state_->register_clock.status([] { return static_cast<uint64_t>(epoch_ns()); });
+  state_->start();
 }
 
 ActivityRecorder::~ActivityRecorder() = default;
 
 measure::Activities ActivityRecorder::take() {
   state_->flush(cupti::kFlushForced);
+  return take_delivered();
+}
+
+measure::Activities ActivityRecorder::take_delivered() {
   const std::scoped_lock lock(active_mutex);
   return std::exchange(state_->pending, {});
 }

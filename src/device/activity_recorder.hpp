@@ -18,6 +18,9 @@ class ActivityRecorder {
  public:
   // `near` is a library that uses CUPTI too, and must get the same copy. Throws CuptiInUse or Error.
   explicit ActivityRecorder(const Path& near = {});
+  // Inside someone else's program, whose own profiler may have run before and may run again.
+  struct Guest {};
+  explicit ActivityRecorder(Guest);
   ActivityRecorder(const ActivityRecorder&) = delete;
   ActivityRecorder& operator=(const ActivityRecorder&) = delete;
   // Leaves CUPTI free for the next client.
@@ -25,6 +28,8 @@ class ActivityRecorder {
 
   // What has run since the last call. The device must be idle: CUPTI does not wait for it.
   measure::Activities take();
+  // What CUPTI has handed over by itself since the last call. The device may be busy.
+  measure::Activities take_delivered();
   std::string version() const;
 
   struct State;

@@ -95,6 +95,11 @@ Gpu::Gpu(int ordinal) : card_(describe_card(ordinal)) {
   stream_.reset(stream, [](Handle owned) { driver().destroy_stream.status(owned); });
 }
 
+Gpu::Gpu(int ordinal, Handle context, Handle stream)
+    : card_(describe_card(ordinal)), context_(context), stream_(stream, [](Handle) {}) {
+  make_current();
+}
+
 void Gpu::make_current() const { driver().set_context(context_); }
 void Gpu::synchronize() const { driver().synchronize(); }
 bool Gpu::usable() const { return driver().synchronize.succeeds(); }

@@ -22,8 +22,11 @@ Card describe_card(int ordinal = 0);
 class Gpu {
  public:
   explicit Gpu(int ordinal = 0);
+  // Someone else's context and stream, which must outlive it.
+  Gpu(int ordinal, cuda::Handle context, cuda::Handle stream);
 
   const Card& card() const { return card_; }
+  cuda::Handle context() const { return context_; }
   cuda::Handle stream() const { return stream_.get(); }
   void make_current() const;
   // Waits for every stream.

@@ -51,11 +51,17 @@ struct Driver {
   Call<size_t*, int> device_memory{library, "cuDeviceTotalMem_v2", describe};
   Call<int*, int, int> device_attribute{library, "cuDeviceGetAttribute", describe};
   Call<Handle*, int> retain_primary_context{library, "cuDevicePrimaryCtxRetain", describe};
+  Call<int> release_primary_context{library, "cuDevicePrimaryCtxRelease_v2", describe};
+  Call<int, unsigned*, int*> primary_context_state{library, "cuDevicePrimaryCtxGetState", describe};
+  Call<Handle*> get_context{library, "cuCtxGetCurrent", describe};
+  Call<int*> context_device{library, "cuCtxGetDevice", describe};
   Call<Handle> set_context{library, "cuCtxSetCurrent", describe};
   Call<> synchronize{library, "cuCtxSynchronize", describe};
   Call<Handle*, unsigned> create_stream{library, "cuStreamCreate", describe};
   Call<Handle> destroy_stream{library, "cuStreamDestroy_v2", describe};
   Call<Handle> query_stream{library, "cuStreamQuery", describe};
+  Call<Handle, Handle*> stream_context{library, "cuStreamGetCtx", describe};
+  Call<Handle, int*> stream_is_capturing{library, "cuStreamIsCapturing", describe};
   Call<Handle*, unsigned> create_event{library, "cuEventCreate", describe};
   Call<Handle> destroy_event{library, "cuEventDestroy_v2", describe};
   Call<Handle, Handle> record_event{library, "cuEventRecord", describe};

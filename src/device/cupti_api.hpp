@@ -12,7 +12,8 @@ constexpr int kAnotherSubscriber = 39;
 
 constexpr uint32_t kKindMemcpy = 1;
 constexpr uint32_t kKindMemset = 2;
-// Kind 3 also records kernels, but runs them one at a time.
+// It also records kernels, but runs them one at a time.
+constexpr uint32_t kKindSerialKernel = 3;
 constexpr uint32_t kKindConcurrentKernel = 10;
 constexpr uint32_t kKindPeerMemcpy = 22;
 
