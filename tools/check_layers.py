@@ -15,7 +15,7 @@ ROWS = [
     ["supervise"],
     ["workloads"],
     ["report", "history"],
-    ["cli"],
+    ["cli", "capi"],
 ]
 ROW_OF = {layer: row for row, layers in enumerate(ROWS) for layer in layers}
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)[">]')

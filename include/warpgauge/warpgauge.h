@@ -1,0 +1,142 @@
+/* warpgauge's C API: times a callback that puts work on a CUDA stream. docs/c-api.md is its manual.
+ *
+ * It is C99, needs no CUDA header, and loads the driver at run time. A program built against this header keeps working
+ * with every later library. */
+#ifndef WARPGAUGE_WARPGAUGE_H
+#define WARPGAUGE_WARPGAUGE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define WARPGAUGE_API __attribute__((visibility("default")))
+#else
+#define WARPGAUGE_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The same type as cudaStream_t and CUstream. Null is the default stream. */
+typedef struct CUstream_st* warpgauge_stream;
+
+/* Later versions may add values; any but WARPGAUGE_OK is a failure, which warpgauge_last_error() explains. */
+typedef enum warpgauge_status {
+  WARPGAUGE_OK = 0,
+  WARPGAUGE_ERROR = 1,
+  WARPGAUGE_INVALID_ARGUMENT = 2,
+  WARPGAUGE_NO_GPU = 3,
+  /* The callback put no kernel, copy or set on a GPU. */
+  WARPGAUGE_NO_WORK = 4,
+  /* A callback returned something other than 0. */
+  WARPGAUGE_CALLBACK_FAILED = 5
+} warpgauge_status;
+
+/* On the CPU a time is the wall time of the callback. AUTO takes the GPU if there is one. */
+typedef enum warpgauge_device {
+  WARPGAUGE_DEVICE_GPU = 0,
+  WARPGAUGE_DEVICE_CPU = 1,
+  WARPGAUGE_DEVICE_AUTO = 2
+} warpgauge_device;
+
+/* Burst rests the GPU between samples; sustained runs it back to back, at its power limit. */
+typedef enum warpgauge_mode { WARPGAUGE_MODE_BURST = 0, WARPGAUGE_MODE_SUSTAINED = 1 } warpgauge_mode;
+
+/* The GPU's L2 cache at the start of each execution. */
+typedef enum warpgauge_cache { WARPGAUGE_CACHE_COLD = 0, WARPGAUGE_CACHE_WARM = 1 } warpgauge_cache;
+
+typedef enum warpgauge_verdict {
+  WARPGAUGE_TRUSTED = 0,
+  WARPGAUGE_DOUBTFUL = 1,
+  WARPGAUGE_UNTRUSTED = 2
+} warpgauge_verdict;
+
+/* Called on the caller's thread. Returns 0, or anything else to stop measuring. It must not throw or longjmp. */
+typedef int (*warpgauge_callback)(warpgauge_stream stream, void* user);
+
+/* Start from warpgauge_default_options(). Zero is the default of every member but `size`; new ones come at the end. */
+typedef struct warpgauge_options {
+  size_t size;
+  /* Of the benchmark; "callback" by default. */
+  const char* name;
+  int64_t device; /* warpgauge_device */
+  int64_t mode;   /* warpgauge_mode */
+  int64_t cache;  /* warpgauge_cache */
+  /* Sampling stops after this long, or when the median is known to this fraction of itself. */
+  int64_t max_time_ns;
+  double precision;
+  /* Fixed counts in place of those rules. */
+  int64_t iterations;
+  int64_t warmup_iterations;
+  /* Of one execution, for the rates. */
+  double flops;
+  double bytes;
+  /* Runs before each execution, and is not timed. */
+  warpgauge_callback prepare;
+  /* For work that is started on the callback's behalf by another thread: returns when all of it is done. */
+  warpgauge_callback finish;
+} warpgauge_options;
+
+static inline warpgauge_options warpgauge_default_options(void) {
+#ifdef __cplusplus
+  warpgauge_options options = {};
+#else
+  warpgauge_options options = {0};
+#endif
+  options.size = sizeof options;
+  return options;
+}
+
+typedef struct warpgauge_result warpgauge_result;
+typedef struct warpgauge_trace warpgauge_trace;
+
+/* Of the library, as "1.2.3". */
+WARPGAUGE_API const char* warpgauge_version(void);
+
+/* Why this thread's latest failed call failed, and what to do about it. Valid until its next failure. */
+WARPGAUGE_API const char* warpgauge_last_error(void);
+
+/* Calls `launch` many times, each of which should queue one execution on `stream`. `options` may be null. On success
+ * `*result` is the caller's to free; otherwise it is null. Calls from several threads take turns. */
+WARPGAUGE_API warpgauge_status warpgauge_measure(warpgauge_callback launch, void* user, warpgauge_stream stream,
+                                                 const warpgauge_options* options, warpgauge_result** result);
+/* Null is allowed. */
+WARPGAUGE_API void warpgauge_result_free(warpgauge_result* result);
+
+/* The functions below take a result that is not null. Pointers that they return live as long as it does. */
+
+/* The time for which one execution keeps the device busy. */
+WARPGAUGE_API double warpgauge_result_median_ns(const warpgauge_result* result);
+/* Where the median lands, 95 times in 100, in a new process. */
+WARPGAUGE_API double warpgauge_result_ci_low_ns(const warpgauge_result* result);
+WARPGAUGE_API double warpgauge_result_ci_high_ns(const warpgauge_result* result);
+WARPGAUGE_API warpgauge_verdict warpgauge_result_verdict(const warpgauge_result* result);
+/* In the order taken, without the warm-up. */
+WARPGAUGE_API size_t warpgauge_result_sample_count(const warpgauge_result* result);
+WARPGAUGE_API const double* warpgauge_result_samples_ns(const warpgauge_result* result);
+
+/* The kernels, copies and sets of one execution, longest first. An index past the last gives null or 0. */
+WARPGAUGE_API size_t warpgauge_result_kernel_count(const warpgauge_result* result);
+WARPGAUGE_API const char* warpgauge_result_kernel_name(const warpgauge_result* result, size_t index);
+WARPGAUGE_API int64_t warpgauge_result_kernel_launches(const warpgauge_result* result, size_t index);
+WARPGAUGE_API double warpgauge_result_kernel_total_ns(const warpgauge_result* result, size_t index);
+
+/* The table that `warpgauge run` would print, with the reasons for the verdict. Null on failure. */
+WARPGAUGE_API const char* warpgauge_result_text(const warpgauge_result* result);
+/* Everything, as a results.json of one benchmark. Null on failure. */
+WARPGAUGE_API const char* warpgauge_result_json(const warpgauge_result* result);
+
+/* Writes results of different names to `path` if that ends in ".json", and otherwise to `path`/results.json. */
+WARPGAUGE_API warpgauge_status warpgauge_save(const warpgauge_result* const* results, size_t count, const char* path);
+
+/* Records this process's kernels into a file that `warpgauge stats` and `warpgauge digest --trace` read. */
+WARPGAUGE_API warpgauge_status warpgauge_trace_start(const char* path, warpgauge_trace** trace);
+/* Waits for the GPUs and writes the file. It frees `trace` even if it fails. */
+WARPGAUGE_API warpgauge_status warpgauge_trace_stop(warpgauge_trace* trace);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

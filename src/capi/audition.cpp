@@ -1,0 +1,99 @@
+#include "capi/audition.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/clock.hpp"
+#include "base/units.hpp"
+#include "capi/contexts.hpp"
+
+namespace wg::capi {
+namespace {
+
+using device::Instruments;
+using measure::Activity;
+
+// Long enough for work that ignores the gate to have started.
+constexpr int64_t kHoldNs = kMillisecond;
+
+bool is_instrument(const Activity& record) { return Instruments::owns(record.name); }
+bool is_probe(const Activity& record) { return is_instrument(record) && record.name.ends_with("probe"); }
+
+bool lies_between_probes(const std::vector<Activity>& records) {
+  int64_t from_ns = INT64_MAX;
+  int64_t until_ns = INT64_MIN;
+  for (const Activity& record : records) {
+    if (!is_probe(record)) continue;
+    from_ns = std::min(from_ns, record.start_ns);
+    until_ns = std::max(until_ns, record.end_ns);
+  }
+  return std::ranges::all_of(records, [&](const Activity& record) {
+    return is_instrument(record) || (record.start_ns >= from_ns && record.end_ns <= until_ns);
+  });
+}
+
+void launch_behind_gate(Instruments& instruments, const Callbacks& callbacks) {
+  const Instruments::Gate gate(instruments);
+  instruments.probe_before();
+  callbacks.launch();
+  instruments.probe_after();
+  sleep_ns(kHoldNs);
+}
+
+}  // namespace
+
+Failure no_work() {
+  return {WARPGAUGE_NO_WORK, "the function put no kernel, copy or set on a GPU, so there is no device time",
+          "Check that its data is on the GPU, or ask for the CPU as the device to get its wall time."};
+}
+
+Habits audition(const device::Gpu& gpu, Instruments& instruments, device::ActivityRecorder* recorder,
+                const Callbacks& callbacks) {
+  if (callbacks.prepare) callbacks.prepare();
+  wait_for_every_device();
+  if (recorder != nullptr) recorder->take();
+  const bool gated = !callbacks.finish;
+  if (gated) {
+    launch_behind_gate(instruments, callbacks);
+  } else {
+    callbacks.launch();
+    callbacks.finish();
+  }
+  gpu.make_current();
+  wait_for_every_device();
+
+  Habits habits{.synchronises = gated && instruments.gate_timed_out(), .leaves_stream = !gated};
+  if (recorder == nullptr) return habits;
+  const measure::Activities seen = recorder->take();
+  for (const Activity& record : seen.records) {
+    if (!is_instrument(record)) habits.devices.insert(record.device);
+  }
+  if (habits.devices.empty() && seen.lost == 0) throw no_work();
+  habits.leaves_stream |= seen.lost > 0 || !lies_between_probes(seen.records);
+  return habits;
+}
+
+bool counts_nanoseconds(const device::Gpu& gpu, Instruments& instruments, device::ActivityRecorder& recorder) {
+  // Events see a little more than the kernel, and much more if another process or the host cuts in.
+  constexpr double kTolerance = 0.03;
+  constexpr int kAttempts = 8;
+  const device::Event start;
+  const device::Event end;
+  for (int attempt = 1; attempt <= kAttempts; ++attempt) {
+    recorder.take();
+    start.record(gpu.stream());
+    {
+      const Instruments::Gate gate(instruments);
+      end.record(gpu.stream());
+      sleep_ns(2 * kHoldNs * attempt);
+    }
+    gpu.synchronize();
+    for (const Activity& record : recorder.take().records) {
+      const double ratio = static_cast<double>(record.end_ns - record.start_ns) / end.ns_since(start);
+      if (is_instrument(record) && std::abs(ratio - 1) < kTolerance) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace wg::capi

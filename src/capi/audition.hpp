@@ -1,0 +1,31 @@
+#pragma once
+
+#include <set>
+
+#include "capi/request.hpp"
+#include "device/activity_recorder.hpp"
+#include "device/instruments.hpp"
+
+// One watched execution of someone else's code, which decides how it can be timed.
+namespace wg::capi {
+
+struct Habits {
+  // It waits for the stream, and so cannot be put behind the gate.
+  bool synchronises = false;
+  // Some of its work does not wait for the stream, or the stream does not wait for it.
+  bool leaves_stream = false;
+  // Those that it used; unknown without a recorder.
+  std::set<int> devices;
+};
+
+// `recorder` may be null. Throws Failure if the recorder sees no work.
+Habits audition(const device::Gpu& gpu, device::Instruments& instruments, device::ActivityRecorder* recorder,
+                const Callbacks& callbacks);
+
+// Whether the recorder and the driver's events agree on how long a kernel took. Any profiler that ran in this process
+// before can have given CUPTI a clock of its own.
+bool counts_nanoseconds(const device::Gpu& gpu, device::Instruments& instruments, device::ActivityRecorder& recorder);
+
+Failure no_work();
+
+}  // namespace wg::capi

@@ -1,0 +1,212 @@
+#include <sys/prctl.h>
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/format.hpp"
+#include "base/statistics.hpp"
+#include "base/units.hpp"
+#include "capi/audition.hpp"
+#include "capi/contexts.hpp"
+#include "capi/timing.hpp"
+#include "device/gpu_rig.hpp"
+#include "measure/engine.hpp"
+#include "workloads/launch_list.hpp"
+
+namespace wg::capi {
+namespace {
+
+using device::ActivityRecorder;
+using device::Gpu;
+
+// A rig shortens the thread's timer slack, and this thread is not ours.
+struct SavedTimerSlack {
+  int slack_ns = prctl(PR_GET_TIMERSLACK);
+  ~SavedTimerSlack() {
+    if (slack_ns > 0) prctl(PR_SET_TIMERSLACK, static_cast<unsigned long>(slack_ns));
+  }
+};
+
+// After a failure the instruments may still be running, in memory that is about to be freed.
+struct IdleAtEnd {
+  const Gpu& gpu;
+  ~IdleAtEnd() {
+    device::cuda::driver().set_context.status(gpu.context());
+    gpu.usable();
+  }
+};
+
+class UngatedRig : public device::StreamRig {
+ public:
+  using StreamRig::StreamRig;
+
+  measure::TimerFacts timer() const override {
+    measure::TimerFacts facts = StreamRig::timer();
+    facts.can_gate = false;
+    return facts;
+  }
+};
+
+// From the call until the devices are idle.
+int64_t execute_once(const Callbacks& callbacks) {
+  if (callbacks.prepare) callbacks.prepare();
+  wait_for_every_device();
+  const int64_t start_ns = now_ns();
+  callbacks.launch();
+  if (callbacks.finish) callbacks.finish();
+  wait_for_every_device();
+  return now_ns() - start_ns;
+}
+
+// Recording slows every launch on the host, so wall time is taken before it starts; briefly, as nothing paces it.
+double unrecorded_wall_ns(const Callbacks& callbacks) {
+  constexpr size_t kMost = 15;
+  constexpr int64_t kBudgetNs = 3 * kMillisecond;
+  std::vector<double> times;
+  const int64_t start_ns = now_ns();
+  do {
+    times.push_back(static_cast<double>(execute_once(callbacks)));
+  } while (times.size() < kMost && now_ns() - start_ns < kBudgetNs);
+  return median(std::move(times));
+}
+
+Gpu require_gpu(std::optional<Gpu> gpu) {
+  if (!gpu) throw no_work();
+  return std::move(*gpu);
+}
+
+class GpuTiming {
+ public:
+  // Call once the first execution has chosen the caller's context.
+  GpuTiming(const Request& request, Timed& timed)
+      : request_(request),
+        timed_(timed),
+        gpu_(require_gpu(gpu_of_stream(request.stream))),
+        callbacks_{as_caller(request.callbacks.launch), as_caller(request.callbacks.prepare),
+                   as_caller(request.callbacks.finish)} {}
+
+  void run() {
+    const double wall_ns = unrecorded_wall_ns(callbacks_);
+    Habits habits = learn_habits();
+    if (!habits.devices.empty() && !habits.devices.contains(current_device())) {
+      gpu_ = require_gpu(gpu_in_use(*habits.devices.begin()));
+      habits.leaves_stream = true;
+    }
+    if (habits.leaves_stream || habits.devices.size() > 1) {
+      time_off_stream(habits);
+    } else {
+      time_on_stream(habits);
+    }
+    Benchmark& row = timed_.row;
+    row.device = DeviceKind::kGpu;
+    row.gpu_uuid = gpu_.card().uuid;
+    row.time->wall_ns = wall_ns;
+    row.time->idle_share = std::max(0.0, 1 - row.time->median_ns / wall_ns);
+  }
+
+ private:
+  // The callback finds the context that it is used to, whichever our own kernels need.
+  std::function<void()> as_caller(const std::function<void()>& callback) {
+    if (!callback) return {};
+    return [this, &callback] {
+      callers_context_.restore();
+      callback();
+      gpu_.make_current();
+    };
+  }
+
+  Habits learn_habits() {
+    device::Instruments instruments(gpu_);
+    const IdleAtEnd idle{gpu_};
+    try {
+      recorder_ = std::make_unique<ActivityRecorder>(ActivityRecorder::Guest{});
+      if (!counts_nanoseconds(gpu_, instruments, *recorder_)) throw Error("CUPTI's times differ from the driver's");
+      timed_.versions["cupti"] = recorder_->version();
+    } catch (const Error& error) {
+      if (request_.callbacks.finish) {
+        throw Error(wg::format("only CUPTI can time work on streams out of reach, such as JAX's, and {}", error.what()),
+                    error.remedy());
+      }
+      recorder_.reset();
+      why_no_recorder_ = error.what();
+    }
+    return audition(gpu_, instruments, recorder_.get(), callbacks_);
+  }
+
+  measure::Plan plan_for(measure::Subject subject) const {
+    return measure::make_plan(subject, request_.mode, request_.cache, request_.limits);
+  }
+
+  template <typename Rig, typename... Arguments>
+  void time_with(const measure::Plan& plan, Arguments&&... arguments) {
+    Rig rig(gpu_, std::forward<Arguments>(arguments)...);
+    const IdleAtEnd idle{gpu_};
+    std::move(measure::measure(rig, plan).front()).store_in(timed_.row);
+    workloads::add_instruments(rig, timed_.row.launches);
+  }
+
+  void time_on_stream(const Habits& habits) {
+    const measure::Plan plan = plan_for(measure::Subject::kKernel);
+    const std::vector<device::StreamRig::Work> work{{callbacks_.launch, callbacks_.prepare}};
+    if (habits.synchronises) {
+      time_with<UngatedRig>(plan, recorder_.get(), why_no_recorder_, plan, work);
+    } else {
+      time_with<device::StreamRig>(plan, recorder_.get(), why_no_recorder_, plan, work);
+    }
+    Trust& trust = *timed_.row.trust;
+    if (habits.synchronises) {
+      trust.add({"synchronises", recorder_ ? Verdict::kTrusted : Verdict::kDoubtful,
+                 "the function waits for the GPU, or takes long to queue its work, so it ran ungated",
+                 recorder_ ? "The time is the GPU's alone; the wall time has the waits too."
+                           : "With events the time holds the host's delays too."});
+    }
+    if (!recorder_) {
+      trust.add({"unseen_streams", Verdict::kDoubtful, "events see only the work that the timed stream waits for",
+                 "Measure where CUPTI is installed and free, to see every stream."});
+    }
+  }
+
+  void time_off_stream(const Habits& habits) {
+    // Such work is mostly XLA's, whose autotuner chooses anew in each process.
+    const measure::Plan plan = plan_for(measure::Subject::kGpuModule);
+    const bool several_devices = habits.devices.size() > 1;
+    const auto prepare = [&] {
+      if (!callbacks_.prepare) return false;
+      callbacks_.prepare();
+      wait_for_every_device();
+      return true;
+    };
+    const auto finish = [&] {
+      if (callbacks_.finish) callbacks_.finish();
+      if (several_devices) wait_for_every_device();
+    };
+    time_with<device::ForeignRig>(plan, *recorder_, plan, device::ForeignRig::Work{prepare, callbacks_.launch, finish});
+    if (several_devices) {
+      timed_.row.notes.emplace_back(
+          "the time is that of the slowest of several GPUs; only one was flushed and watched");
+    } else if (!callbacks_.finish) {
+      timed_.row.notes.emplace_back("the work is not all on the timed stream, so it ran without the gate and probes");
+    }
+  }
+
+  const Request& request_;
+  Timed& timed_;
+  SavedContext callers_context_;
+  SavedTimerSlack slack_;
+  Gpu gpu_;
+  Callbacks callbacks_;
+  std::unique_ptr<ActivityRecorder> recorder_;
+  std::string why_no_recorder_;
+};
+
+}  // namespace
+
+void time_on_gpu(const Request& request, Timed& timed) {
+  require(!is_being_captured(request.stream), "the stream is being captured into a CUDA graph",
+          "Measure before the capture, or measure the launch of the finished graph.");
+  // It compiles, loads and allocates, none of which could happen behind the gate.
+  execute_once(request.callbacks);
+  GpuTiming(request, timed).run();
+}
+
+}  // namespace wg::capi

@@ -1,0 +1,89 @@
+#include "capi/request.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <span>
+
+#include "base/format.hpp"
+#include "base/units.hpp"
+#include "workloads/job.hpp"
+
+namespace wg::capi {
+namespace {
+
+constexpr size_t kFirstOptionsSize = offsetof(warpgauge_options, finish) + sizeof(warpgauge_callback);
+// A larger size was never set.
+constexpr size_t kLargestOptionsSize = 4096;
+constexpr int64_t kLongestTimeNs = int64_t{24} * 3600 * kSecond;
+
+warpgauge_options current_options(const warpgauge_options* given) {
+  warpgauge_options options = warpgauge_default_options();
+  if (given == nullptr) return options;
+  require(given->size >= kFirstOptionsSize && given->size <= kLargestOptionsSize,
+          wg::format("the options have a size of {}", given->size), "Start from warpgauge_default_options().");
+  const size_t known = std::min(given->size, sizeof options);
+  const std::span newer = std::span(reinterpret_cast<const char*>(given), given->size).subspan(known);
+  require(std::ranges::count(newer, 0) == std::ssize(newer), "an option is set that this library does not know",
+          "Upgrade libwarpgauge to the version of its header.");
+  std::memcpy(&options, given, known);
+  return options;
+}
+
+void require_within(const char* name, auto value, auto largest) {
+  require(value >= 0 && value <= largest, wg::format("{} is {}, and must be from 0 to {}", name, value, largest));
+}
+
+template <typename Value>
+std::optional<Value> unless_zero(Value value) {
+  return value != 0 ? std::optional(value) : std::nullopt;
+}
+
+std::function<void()> checked_call(const char* role, warpgauge_callback callback, warpgauge_stream stream, void* user) {
+  if (callback == nullptr) return {};
+  return [=] {
+    const int status = callback(stream, user);
+    if (status != 0) throw Failure(WARPGAUGE_CALLBACK_FAILED, wg::format("the {} callback returned {}", role, status));
+  };
+}
+
+}  // namespace
+
+void require(bool holds, const std::string& message, std::string remedy) {
+  if (!holds) throw Failure(WARPGAUGE_INVALID_ARGUMENT, message, std::move(remedy));
+}
+
+Request read_request(warpgauge_callback launch, void* user, warpgauge_stream stream, const warpgauge_options* given) {
+  require(launch != nullptr, "the launch callback is null");
+  const warpgauge_options options = current_options(given);
+  require_within("device", options.device, int64_t{WARPGAUGE_DEVICE_AUTO});
+  require_within("mode", options.mode, int64_t{WARPGAUGE_MODE_SUSTAINED});
+  require_within("cache", options.cache, int64_t{WARPGAUGE_CACHE_WARM});
+  require_within("max_time_ns", options.max_time_ns, kLongestTimeNs);
+  require_within("precision", options.precision, 1.0);
+  require_within("iterations", options.iterations, workloads::kMaxIterations);
+  require_within("warmup_iterations", options.warmup_iterations, workloads::kMaxIterations);
+  require_within("flops", options.flops, 1e30);
+  require_within("bytes", options.bytes, 1e30);
+
+  Request request{.name = options.name != nullptr && *options.name != 0 ? options.name : "callback",
+                  .stream = stream,
+                  .mode = options.mode == WARPGAUGE_MODE_BURST ? Mode::kBurst : Mode::kSustained,
+                  .cache = options.cache == WARPGAUGE_CACHE_COLD ? Cache::kCold : Cache::kWarm,
+                  .limits = {.max_time_ns = unless_zero(options.max_time_ns),
+                             .precision = unless_zero(options.precision),
+                             .iterations = unless_zero(options.iterations),
+                             .warmup_iterations = unless_zero(options.warmup_iterations)},
+                  .callbacks = {checked_call("launch", launch, stream, user),
+                                checked_call("prepare", options.prepare, stream, user),
+                                checked_call("finish", options.finish, stream, user)}};
+  if (options.device != WARPGAUGE_DEVICE_AUTO) {
+    request.device = options.device == WARPGAUGE_DEVICE_GPU ? DeviceKind::kGpu : DeviceKind::kCpu;
+  }
+  if (options.flops + options.bytes > 0) {
+    request.cost = Cost{.flops = options.flops, .bytes_accessed = options.bytes, .model = "declared"};
+  }
+  return request;
+}
+
+}  // namespace wg::capi

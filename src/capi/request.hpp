@@ -1,0 +1,53 @@
+#pragma once
+
+#include <warpgauge/warpgauge.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/error.hpp"
+#include "measure/plan.hpp"
+#include "model/result.hpp"
+
+namespace wg::capi {
+
+// An error that has a status of its own.
+class Failure : public Error {
+ public:
+  Failure(warpgauge_status status, const std::string& message, std::string remedy = {})
+      : Error(message, std::move(remedy)), status_(status) {}
+
+  warpgauge_status status() const { return status_; }
+
+ private:
+  warpgauge_status status_;
+};
+
+// Each throws Failure if the caller's function fails. Only `launch` is always there.
+struct Callbacks {
+  std::function<void()> launch;
+  std::function<void()> prepare;
+  std::function<void()> finish;
+};
+
+// The arguments of warpgauge_measure(), checked.
+struct Request {
+  std::string name;
+  void* stream = nullptr;
+  // Nothing: the GPU if there is one.
+  std::optional<DeviceKind> device;
+  Mode mode = Mode::kBurst;
+  Cache cache = Cache::kCold;
+  measure::Limits limits;
+  std::optional<Cost> cost;
+  Callbacks callbacks;
+};
+
+// `options` may be null, or come from an older or a newer header. Throws Failure.
+Request read_request(warpgauge_callback launch, void* user, warpgauge_stream stream, const warpgauge_options* options);
+
+// Throws Failure, with WARPGAUGE_INVALID_ARGUMENT, unless `holds`.
+void require(bool holds, const std::string& message, std::string remedy = {});
+
+}  // namespace wg::capi
