@@ -1,0 +1,45 @@
+"""Times GPU kernels from Python, with numbers you can trust. It imports no framework itself."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from . import jax as jax
+from ._comparison import Comparison, compare
+from ._digest import Digest, digest
+from ._errors import Error, NoGpuError, NoWorkError
+from ._measure import do_bench, measure
+from ._measurement import Cause, Kernel, Measurement, save
+from ._native import library as _library
+from ._records import load_kernels, load_results, load_stats
+
+# `jax` is left out, so that `from warpgauge import *` does not hide the real one.
+__all__ = [
+    "Cause",
+    "Comparison",
+    "Digest",
+    "Error",
+    "Kernel",
+    "Measurement",
+    "NoGpuError",
+    "NoWorkError",
+    "compare",
+    "digest",
+    "do_bench",
+    "load_kernels",
+    "load_results",
+    "load_stats",
+    "measure",
+    "save",
+]
+
+__version__: str
+
+
+# Hidden from type checkers, which would otherwise accept any name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name != "__version__":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _library().warpgauge_version().decode()

@@ -1,0 +1,85 @@
+"""`warpgauge compare`, for files and for measurements."""
+
+from __future__ import annotations
+
+import copy
+import html
+import os
+import tempfile
+from pathlib import Path
+from typing import Any, Literal
+
+from . import _program
+from ._measurement import Measurement, results_of, write_results
+from ._program import AnyPath
+from ._records import Record, Run, flat
+
+
+class Comparison:
+    """Which benchmarks became slower or faster, beyond their noise."""
+
+    def __init__(self, data: dict[str, Any], text: str) -> None:
+        self._data = data
+        self._text = text
+        self.verdict: Literal["slower", "failed", "inconclusive", "faster", "same"] = data["verdict"]
+        """The first of these that applies to any benchmark."""
+        self.benchmarks: list[Record] = flat(copy.deepcopy(data["benchmarks"]))
+        """A record for each: `name`, `verdict`, `old_ns`, `new_ns`, `ratio`, `ratio_low`, `ratio_high` and more."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `warpgauge compare --json` prints."""
+        return copy.deepcopy(self._data)
+
+    def __str__(self) -> str:
+        return self._text.rstrip("\n")
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {len(self.benchmarks)}: {self.verdict}>"
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
+
+
+def _percentage(fraction: float | None) -> str | None:
+    return None if fraction is None else f"{100 * fraction:.12f}%"
+
+
+def _file_of(run: Run, scratch: Path, name: str | None) -> str:
+    if isinstance(run, (str, os.PathLike)):
+        return _program.operand(run)
+    results = results_of(run)
+    if name is not None:
+        results["benchmarks"][0]["name"] = name
+    return str(write_results(results, scratch).parent)
+
+
+def compare(
+    old: Run,
+    new: Run,
+    *,
+    threshold: float | None = None,
+    false_alarms: float | None = None,
+    noise: float | None = None,
+    history: AnyPath | None = None,
+) -> Comparison:
+    """Compares two runs, each a results file, its folder, a trace, a measurement or a list of measurements.
+
+    Benchmarks are paired by name; two single measurements are paired whatever their names. The options are those of
+    `warpgauge compare`, as fractions: `threshold=0.01` is 1%.
+    """
+    options = _program.options(
+        threshold=_percentage(threshold),
+        false_alarms=_percentage(false_alarms),
+        noise=_percentage(noise),
+        history=None if history is None else os.fspath(history),
+    )
+    name = None
+    if isinstance(old, Measurement) and isinstance(new, Measurement) and old.name != new.name:
+        name = f"{old.name} -> {new.name}"
+    with tempfile.TemporaryDirectory(prefix="warpgauge-") as scratch:
+        files = [_file_of(run, Path(scratch, side), name) for run, side in [(old, "old"), (new, "new")]]
+        data = _program.run_json(["compare", *options, *files])
+        text = _program.run(["compare", *options, *files], warn=False)
+    for key in ["old_name", "new_name"]:
+        data[key] = data[key].removeprefix(scratch + os.sep)
+    return Comparison(data, text.replace(scratch + os.sep, ""))

@@ -1,0 +1,43 @@
+"""What is asked of PyTorch, CuPy and JAX, if the program has imported them."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+
+def current_stream() -> int:
+    """The first current stream that is not the default one. If the guess is wrong, the library notices."""
+    torch = sys.modules.get("torch")
+    if torch is not None and torch.cuda.is_initialized() and (stream := torch.cuda.current_stream().cuda_stream):
+        return int(stream)
+    cupy = sys.modules.get("cupy")
+    if cupy is None:
+        return 0
+    try:
+        return int(cupy.cuda.get_current_stream().ptr)
+    except cupy.cuda.runtime.CUDARuntimeError:
+        return 0
+
+
+def stream_address(stream: Any) -> int:
+    if isinstance(stream, int):
+        return stream
+    if hasattr(stream, "__cuda_stream__"):
+        protocol = stream.__cuda_stream__
+        return int((protocol() if callable(protocol) else protocol)[1])
+    for attribute in ["cuda_stream", "ptr"]:
+        if hasattr(stream, attribute):
+            return int(getattr(stream, attribute))
+    raise TypeError(f"stream must be a CUDA stream or its address, not {type(stream).__name__}")
+
+
+def jax_arrays(value: object) -> list[Any]:
+    jax = sys.modules.get("jax")
+    leaves = jax.tree_util.tree_leaves(value) if jax is not None else []
+    return [leaf for leaf in leaves if hasattr(leaf, "block_until_ready")]
+
+
+def wait_for_jax(value: object) -> None:
+    for array in jax_arrays(value):
+        array.block_until_ready()

@@ -1,0 +1,251 @@
+"""Puts a Python callable under the timer."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import json
+import math
+import statistics
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, overload
+
+from . import _frameworks, _native
+from ._errors import NoWorkError
+from ._measurement import Measurement
+
+Function = Callable[[], object]
+
+# The card rests between samples, so Triton's default 125 ms become a limit of 1 s.
+_LIMIT_PER_TRITON_TIME = 8
+_RETURN_MODES = ["min", "max", "mean", "median", "all"]
+
+# Held from the first call on, since a measurement counts every thread's work. That call may autotune, and so measure.
+_turn = threading.RLock()
+
+
+def _choice(name: str, value: str, choices: Sequence[str]) -> int:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return choices.index(value)
+
+
+def _positive(name: str, value: float | None, largest: float) -> float:
+    """0, which leaves the choice to the library, for None."""
+    if value is not None and not 0 < value <= largest:
+        raise ValueError(f"{name} must be above 0 and at most {largest:g}, not {value!r}")
+    return value or 0
+
+
+def _name_of(fn: object) -> str:
+    while isinstance(fn, functools.partial):
+        fn = fn.func
+    return str(getattr(fn, "__name__", type(fn).__name__)).strip("<>")
+
+
+class _Calls:
+    """The function as the library calls it. What it returned is kept only until JAX has computed it."""
+
+    def __init__(self, fn: Function, prepare: Function | None) -> None:
+        if not callable(fn):
+            raise TypeError(f"expected a function without arguments, such as lambda: f(x), not {type(fn).__name__}")
+        self.fn = fn
+        self.user_prepare = prepare
+        self.latest: object = None
+
+    def prepare(self) -> None:
+        if self.user_prepare is not None:
+            _frameworks.wait_for_jax(self.user_prepare())
+
+    def start(self) -> None:
+        self.latest = self.fn()
+
+    def finish(self) -> None:
+        _frameworks.wait_for_jax(self.latest)
+        self.latest = None
+
+    def first_call_uses_jax(self) -> bool:
+        self.prepare()
+        self.start()
+        uses_jax = bool(_frameworks.jax_arrays(self.latest))
+        self.finish()
+        return uses_jax
+
+
+@contextlib.contextmanager
+def _measured(calls: _Calls, options: _native.Options, stream: object = None) -> Iterator[ctypes.c_void_p]:
+    library = _native.library()
+    address = None if stream is None else _frameworks.stream_address(stream)
+    raised: list[BaseException] = []
+    result = ctypes.c_void_p()
+    options.size = ctypes.sizeof(options)
+    try:
+        with _turn:
+            # The first call also starts the framework, which only then has a stream.
+            uses_jax = calls.first_call_uses_jax()
+            launch = _native.callback(calls.start if uses_jax else calls.fn, raised)
+            if uses_jax:
+                options.finish = _native.callback(calls.finish, raised)
+            if calls.user_prepare is not None:
+                options.prepare = _native.callback(calls.prepare, raised)
+            address = _frameworks.current_stream() if address is None else address
+            status = library.warpgauge_measure(launch, None, address, options, result)
+        if raised:
+            raise raised.pop()
+        _native.check(status)
+        yield result
+    finally:
+        library.warpgauge_result_free(result)
+
+
+def _measurement_of(result: ctypes.c_void_p) -> Measurement:
+    library = _native.library()
+    results = json.loads(_native.text(library.warpgauge_result_json(result)))
+    return Measurement(results, _native.text(library.warpgauge_result_text(result)))
+
+
+def measure(
+    fn: Function,
+    *,
+    name: str | None = None,
+    device: Literal["auto", "gpu", "cpu"] = "auto",
+    mode: Literal["burst", "sustained"] = "burst",
+    cache: Literal["cold", "warm"] = "cold",
+    max_time: float | None = None,
+    precision: float | None = None,
+    iterations: int | None = None,
+    warmup_iterations: int | None = None,
+    flops: float | None = None,
+    bytes: float | None = None,
+    prepare: Function | None = None,
+    stream: object = None,
+) -> Measurement:
+    """Times `fn()`, which is called many times: for how long one call keeps the GPU busy, on any stream.
+
+    A JAX function should return its arrays. Whatever `fn` raises is raised here.
+
+    Args:
+        name: of the benchmark; by default that of `fn`.
+        device: on "cpu" the time is wall time. "auto" takes the GPU if there is one.
+        mode: "burst" rests the GPU between calls; "sustained" runs it back to back, at its power limit.
+        cache: the GPU's L2 cache at the start of each call.
+        max_time: stop after this many seconds.
+        precision: stop when the median is known to this fraction of itself.
+        iterations, warmup_iterations: fixed counts in place of those rules.
+        flops, bytes: of one call, for the rates.
+        prepare: runs before each call, and is not timed.
+        stream: where `fn` puts its work, if that is not PyTorch's or CuPy's current stream.
+
+    Raises:
+        NoWorkError: there is a GPU, and `fn` put nothing on it.
+    """
+    options = _native.Options(
+        name=(_name_of(fn) if name is None else name).encode(errors="replace"),
+        device=_choice("device", device, _native.DEVICES),
+        mode=_choice("mode", mode, _native.MODES),
+        cache=_choice("cache", cache, _native.CACHES),
+        max_time_ns=math.ceil(1e9 * _positive("max_time", max_time, 86400)),
+        precision=_positive("precision", precision, 1),
+        iterations=_positive("iterations", iterations, 1e6),
+        warmup_iterations=_positive("warmup_iterations", warmup_iterations, 1e6),
+        flops=flops or 0,
+        bytes=bytes or 0,
+    )
+    with _measured(_Calls(fn, prepare), options, stream) as result:
+        return _measurement_of(result)
+
+
+def _quantile(ordered: Sequence[float], median: float, share: float) -> float:
+    """The timer's median resolves less than its step, and the other quantiles keep to their side of it."""
+    below, fraction = divmod(share * (len(ordered) - 1), 1)
+    low, high = ordered[int(below)], ordered[min(int(below) + 1, len(ordered) - 1)]
+    plain = low + fraction * (high - low)
+    return median if share == 0.5 else min(plain, median) if share < 0.5 else max(plain, median)
+
+
+def _summary(times: list[float], median: float, quantiles: list[float] | None, return_mode: str) -> float | list[float]:
+    ordered = sorted(times)
+    median = min(max(median, ordered[0]), ordered[-1])
+    if quantiles is not None:
+        values = [_quantile(ordered, median, share) for share in quantiles]
+        return values[0] if len(values) == 1 else values
+    if return_mode == "all":
+        return times
+    return {"min": ordered[0], "max": ordered[-1], "mean": statistics.fmean(times), "median": median}[return_mode]
+
+
+def _warn_if_untrusted(result: ctypes.c_void_p) -> None:
+    if _native.library().warpgauge_result_verdict(result) != _native.UNTRUSTED:
+        return
+    for cause in _measurement_of(result).causes:
+        # Few samples are what a short `rep` asks for.
+        if cause.verdict == "untrusted" and cause.kind != "too_few_samples":
+            warnings.warn(f"this time is untrusted: {cause.detail}", RuntimeWarning, stacklevel=3)
+
+
+@overload
+def do_bench(
+    fn: Function,
+    warmup: float = ...,
+    rep: float = ...,
+    grad_to_none: Iterable[Any] | None = ...,
+    quantiles: None = ...,
+    return_mode: Literal["min", "max", "mean", "median"] = ...,
+) -> float: ...
+
+
+@overload
+def do_bench(
+    fn: Function,
+    warmup: float = ...,
+    rep: float = ...,
+    grad_to_none: Iterable[Any] | None = ...,
+    quantiles: Iterable[float] | None = ...,
+    return_mode: str = ...,
+) -> Any: ...
+
+
+def do_bench(
+    fn: Function,
+    warmup: float = 25,
+    rep: float = 100,
+    grad_to_none: Iterable[Any] | None = None,
+    quantiles: Iterable[float] | None = None,
+    return_mode: str = "mean",
+) -> Any:
+    """Takes the place of `triton.testing.do_bench`: the milliseconds for which `fn()` keeps the GPU busy.
+
+    Args:
+        warmup, rep: milliseconds. It stops when the time is known, and at the latest after eight times their sum.
+        grad_to_none: tensors whose gradients are dropped before each call.
+        quantiles: return these, as a list unless there is only one.
+        return_mode: without quantiles, "min", "max", "mean", "median", or "all" for every sample.
+    """
+    _choice("return_mode", return_mode, _RETURN_MODES)
+    shares = None if quantiles is None else [float(share) for share in quantiles]
+    if not all(0 <= share <= 1 for share in shares or []):
+        raise ValueError(f"quantiles must be from 0 to 1, not {shares}")
+    if not (warmup >= 0 and rep >= 0 and warmup + rep <= 1e7):
+        raise ValueError(f"warmup and rep must be from 0 to 10,000,000 ms together, not {warmup!r} and {rep!r}")
+    tensors = [] if grad_to_none is None else list(grad_to_none)
+
+    def without_gradients() -> object:
+        for tensor in tensors:
+            tensor.grad = None
+        return fn()
+
+    library = _native.library()
+    options = _native.Options(max_time_ns=max(1, round(1e6 * _LIMIT_PER_TRITON_TIME * (warmup + rep))))
+    try:
+        with _measured(_Calls(without_gradients if tensors else fn, None), options) as result:
+            samples = library.warpgauge_result_samples_ns(result)[: library.warpgauge_result_sample_count(result)]
+            _warn_if_untrusted(result)
+            median_ns = library.warpgauge_result_median_ns(result)
+    except NoWorkError:
+        # An autotuned kernel may be given an empty grid, which Triton's own timer lets pass.
+        warnings.warn("the function put no work on a GPU, so its time is 0", RuntimeWarning, stacklevel=2)
+        samples, median_ns = [0], 0
+    return _summary([sample / 1e6 for sample in samples], median_ns / 1e6, shares, return_mode)

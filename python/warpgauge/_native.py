@@ -1,0 +1,102 @@
+"""include/warpgauge/warpgauge.h, through ctypes."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Callable, Generator
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from typing import Any
+
+from ._errors import Error, NoGpuError, NoWorkError
+from ._program import library_path
+
+DEVICES = ["gpu", "cpu", "auto"]
+MODES = ["burst", "sustained"]
+CACHES = ["cold", "warm"]
+UNTRUSTED = 2
+_EXCEPTIONS = {2: ValueError, 3: NoGpuError, 4: NoWorkError}
+
+# A callback's second argument is of no use here, and C lets a function ignore the last ones.
+Callback = ctypes.CFUNCTYPE(c_int, c_void_p)
+
+
+class Options(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        ("name", c_char_p),
+        ("device", c_int64),
+        ("mode", c_int64),
+        ("cache", c_int64),
+        ("max_time_ns", c_int64),
+        ("precision", c_double),
+        ("iterations", c_int64),
+        ("warmup_iterations", c_int64),
+        ("flops", c_double),
+        ("bytes", c_double),
+        ("prepare", Callback),
+        ("finish", Callback),
+    ]
+
+
+_SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
+    "version": (c_char_p, []),
+    "last_error": (c_char_p, []),
+    "measure": (c_int, [Callback, c_void_p, c_void_p, POINTER(Options), POINTER(c_void_p)]),
+    "result_free": (None, [c_void_p]),
+    "result_median_ns": (c_double, [c_void_p]),
+    "result_verdict": (c_int, [c_void_p]),
+    "result_sample_count": (c_size_t, [c_void_p]),
+    "result_samples_ns": (POINTER(c_double), [c_void_p]),
+    "result_text": (c_char_p, [c_void_p]),
+    "result_json": (c_char_p, [c_void_p]),
+    "trace_start": (c_int, [c_char_p, POINTER(c_void_p)]),
+    "trace_stop": (c_int, [c_void_p]),
+}
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    loaded = ctypes.CDLL(str(library_path()))
+    for name, (result, arguments) in _SIGNATURES.items():
+        function = getattr(loaded, f"warpgauge_{name}")
+        function.restype, function.argtypes = result, arguments
+    return loaded
+
+
+def last_error() -> str:
+    return str(library().warpgauge_last_error().decode(errors="replace"))
+
+
+def check(status: int) -> None:
+    if status != 0:
+        raise _EXCEPTIONS.get(status, Error)(last_error())
+
+
+def text(answer: bytes | None) -> str:
+    if answer is None:
+        raise Error(last_error())
+    return answer.decode(errors="replace")
+
+
+def callback(function: Callable[[], object], raised: list[BaseException]) -> Any:
+    """Calls `function`; an exception goes to `raised` and stops the measurement.
+
+    Ctrl-C mostly arrives while the library waits, and Python raises it at the next callback's first instruction. In a
+    plain function that is before any `try`, and ctypes would swallow it. A generator resumes inside its `try`.
+    """
+
+    def calls() -> Generator[int, object, None]:
+        try:
+            while True:
+                yield 0
+                function()
+        except GeneratorExit:
+            raise
+        except BaseException as exception:
+            raised.append(exception)
+        yield 1
+
+    generator = calls()
+    next(generator)
+    return Callback(generator.send)

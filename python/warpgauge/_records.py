@@ -1,0 +1,92 @@
+"""Results and trace statistics as flat dictionaries, which `pandas.DataFrame` takes as they are."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any, Literal, Union
+
+from . import _program
+from ._measurement import Measurement, results_of
+from ._program import AnyPath
+
+Record = dict[str, Any]
+Run = Union[AnyPath, Measurement, Iterable[Measurement]]
+
+_TIME_KEYS = ["median_ns", "ci_low_ns", "ci_high_ns", "interval_basis", "wall_ns", "span_ns", "clock_mhz", "cycles"]
+_EXPERIMENT_KEYS = ["mode", "cache", "timer"]
+
+
+def flat(entries: Iterable[Record]) -> list[Record]:
+    """A nested object's keys get its name in front, and every record gets every key."""
+
+    def items(entry: Record, prefix: str) -> Iterable[tuple[str, Any]]:
+        for key, value in entry.items():
+            yield from items(value, f"{prefix}{key}_") if isinstance(value, dict) else [(prefix + key, value)]
+
+    records = [dict(items(entry, "")) for entry in entries]
+    blank = dict.fromkeys(key for record in records for key in record)
+    return [{**blank, **record} for record in records]
+
+
+def _read(run: Run) -> Record:
+    if isinstance(run, (str, os.PathLike)):
+        # The binary knows the encodings, the schema's versions and folders of shards.
+        return _program.run_json(["merge", _program.operand(run)])
+    return results_of(run)
+
+
+def _benchmark_record(row: Record, results: Record) -> Record:
+    time, trust, cost = row.get("time", {}), row.get("trust", {}), row.get("cost", {})
+    machine, workload = results["machine"], row.get("workload", {})
+    gpus = {gpu.get("uuid"): gpu.get("name") for gpu in machine.get("gpus", [])}
+
+    def rate(amount: float | None) -> float | None:
+        return 1e9 * amount / time["median_ns"] if amount and amount > 0 and time.get("median_ns") else None
+
+    return {
+        **{key: row.get(key) for key in ["name", "status", "error", "device"]},
+        **{key: time.get(key) for key in _TIME_KEYS},
+        "samples": len(time.get("samples_ns", [])),
+        "verdict": trust.get("verdict"),
+        "causes": [cause["kind"] for cause in trust.get("causes", [])],
+        **{key: row.get("experiment", {}).get(key) for key in _EXPERIMENT_KEYS},
+        "flops": cost.get("flops"),
+        "bytes_accessed": cost.get("bytes_accessed"),
+        "flops_per_s": rate(cost.get("flops")),
+        "bytes_per_s": rate({**cost, **row.get("optimized_cost", {})}.get("bytes_accessed")),
+        "compile_ns": row.get("compile_ns"),
+        "kind": workload.get("kind"),
+        "tags": row.get("tags", []),
+        "gpu": gpus.get(row["gpu_uuid"]) if "gpu_uuid" in row else None,
+        "host": row.get("host", machine.get("host")),
+        "git_commit": machine.get("git_commit"),
+        "started_at": results.get("started_at"),
+        "parameter": workload.get("parameters", {}),
+    }
+
+
+def load_results(run: Run) -> list[Record]:
+    """A record for each benchmark of a results file, its folder, or measurements."""
+    results = _read(run)
+    return flat(_benchmark_record(row, results) for row in results["benchmarks"])
+
+
+def load_kernels(run: Run) -> list[Record]:
+    """A record for each kernel of each benchmark, with its count and time in one execution."""
+    rows = _read(run)["benchmarks"]
+    return flat({"benchmark": row["name"], **kernel} for row in rows for kernel in row.get("kernels", []))
+
+
+def load_stats(*traces: AnyPath, by: Literal["kernel", "op", "range", "device"] = "kernel") -> list[Record]:
+    """A record for each kernel, op, range or device of a trace that `warpgauge stats` reads. Several are merged."""
+    grouping = [] if by == "device" else _program.options(by=by)
+    stats = _program.run_json(["stats", "--merge", *grouping, *map(_program.operand, traces)])
+    if by == "device":
+        return flat({"device": number, **device} for number, device in stats["devices"].items())
+    groups = stats["kernels" if by == "kernel" else "groups"]
+    for group in groups:
+        # These are for drawing, and would make a table hard to read.
+        for key in ["series_ns", "series_clock_mhz", "shares"]:
+            group.get("spread", {}).pop(key, None)
+    return flat(groups)

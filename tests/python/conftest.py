@@ -1,0 +1,56 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+import warpgauge
+from locations import BINARY
+
+STAND_IN = BINARY.parent / "tests/timer"
+ON_STAND_IN = f"""
+import ctypes
+gpu = ctypes.CDLL({str(STAND_IN / "libcuda.so.1")!r})
+def launch(ns, name="work", stream=0):
+    gpu.stand_in_launch(name.encode(), ctypes.c_uint64(ns), ctypes.c_void_p(stream))
+def row(result):
+    return result.to_dict()["benchmarks"][0]
+def kinds(result):
+    return {{cause.kind: cause.verdict for cause in result.causes}}
+def measure(fn, **options):
+    return warpgauge.measure(fn, **{{"iterations": 12, "warmup_iterations": 2, **options}})
+def raises(kind, action):
+    try:
+        action()
+    except kind as error:
+        return str(error)
+    raise AssertionError(f"no {{kind}}")
+"""
+
+
+@pytest.fixture
+def environment():
+    """Of a program that imports this very package."""
+    return {**os.environ, "PYTHONPATH": os.path.dirname(warpgauge.__path__[0])}
+
+
+@pytest.fixture
+def script(tmp_path, environment):
+    """Runs Python source in a fresh process."""
+
+    def run(source, *, status=0, env=None, preamble="", **options):
+        command = [sys.executable, "-c", "import os, sys, time, warpgauge\n" + preamble + textwrap.dedent(source)]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        result = subprocess.run(command, cwd=tmp_path, env={**environment, **(env or {})}, timeout=120, **streams)
+        assert result.returncode == status, (result.stderr or b"").decode()
+        return result
+
+    return run
+
+
+@pytest.fixture
+def on_stand_in(script):
+    """The same, on the simulated driver of tests/support/timer, whose kernels take exactly the time asked for."""
+    if not STAND_IN.is_dir():
+        pytest.skip("needs the test programs (make test-programs)")
+    return lambda source: script(source, env={"LD_LIBRARY_PATH": str(STAND_IN)}, preamble=ON_STAND_IN)

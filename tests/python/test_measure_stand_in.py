@@ -1,0 +1,155 @@
+"""How a callable's habits decide the way it is timed. tests/gpu/test_python_gpu.py does the same on hardware."""
+
+import json
+
+import jsonschema
+from locations import ROOT
+
+
+def test_work_on_the_stream_is_gated_and_everything_is_put_back(on_stand_in, tmp_path):
+    result = on_stand_in("""
+        slack = open("/proc/self/timerslack_ns").read()
+        def step():
+            launch(30_000, "_Z3bigPf"), launch(5_000, "small"), launch(5_000, "small")
+        result = measure(step, flops=4e6)
+        assert result.median_ns == 40_000 and result.ci_low_ns < 40_000 < result.ci_high_ns
+        assert result.samples_ns == (40_000,) * 12 and result.verdict == "trusted" and result.wall_ns > 40_000
+        assert [(k.name, k.count, k.total_ns) for k in result.kernels] == [("big(float*)", 1, 30e3), ("small", 2, 10e3)]
+        assert row(result)["experiment"] == {"mode": "burst", "cache": "cold", "timer": "cupti", "gated": True}
+        assert gpu.stand_in_cupti_state() == 0 and gpu.stand_in_devices_in_use() == 1
+        assert open("/proc/self/timerslack_ns").read() == slack
+        assert warpgauge.load_results(result)[0]["flops_per_s"] == 1e11
+        assert [kernel["benchmark"] for kernel in warpgauge.load_kernels(result.save("out"))] == ["step", "step"]
+        print(result, repr(result), result._repr_html_())
+    """)
+    shown = result.stdout.decode()
+    assert shown.count("40.00 us") == 3 and shown.count("75") >= 2 and "big" in shown
+    schema = json.loads((ROOT / "schemas/results.schema.json").read_text())
+    jsonschema.validate(json.loads((tmp_path / "out/results.json").read_text()), schema)
+
+
+def test_other_streams_and_waits_are_noticed(on_stand_in):
+    on_stand_in("""
+        result = measure(lambda: launch(70_000, stream=5))
+        assert result.median_ns == 70_000 and not row(result)["experiment"]["gated"] and result.notes
+        assert row(measure(lambda: launch(70_000, stream=5), stream=5))["experiment"]["gated"]
+
+        result = measure(lambda: (launch(900_000, stream=5), launch(1000, stream=6)), cache="warm")
+        assert result.median_ns == 900_000 and result.kernels[0].total_ns == 901_000
+
+        result = measure(lambda: (launch(10_000), gpu.cuCtxSynchronize(), time.sleep(0.001), launch(20_000)))
+        assert result.median_ns == 30_000 and result.wall_ns > 1e6 and kinds(result) == {"synchronises": "trusted"}
+
+        for stream in [0, 5]:
+            assert measure(lambda: launch(9000, stream=stream), prepare=lambda: launch(50_000)).median_ns == 9000
+        assert "captured" in raises(ValueError, lambda: measure(lambda: launch(1000), stream=0xCA9))
+    """)
+
+
+def test_work_on_other_devices_is_followed(on_stand_in):
+    on_stand_in("""
+        def on_second(ns):
+            assert gpu.stand_in_current_device() == 0
+            gpu.stand_in_use(1), launch(ns), gpu.stand_in_use(0)
+        gpu.stand_in_use(0)
+        result = measure(lambda: on_second(25_000))
+        assert result.median_ns == 25_000 and row(result)["gpu_uuid"].startswith("GPU-0101")
+        result = measure(lambda: (launch(10_000), on_second(25_000)))
+        assert result.median_ns == 25_000 and [d["busy_ns"] for d in row(result)["time"]["devices"]] == [10e3, 25e3]
+        assert gpu.stand_in_current_device() == 0
+    """)
+
+
+def test_no_work_starts_no_context_and_do_bench_lets_it_pass(on_stand_in):
+    result = on_stand_in("""
+        raises(warpgauge.NoWorkError, lambda: measure(lambda: None))
+        assert gpu.stand_in_devices_in_use() == 0
+        launch(1000)
+        raises(warpgauge.NoWorkError, lambda: measure(lambda: None))
+        assert warpgauge.do_bench(lambda: None, quantiles=(0.5, 0.2, 0.8)) == [0, 0, 0]
+        assert gpu.stand_in_cupti_state() == 0
+    """)
+    assert b"put no work on a GPU" in result.stderr
+
+
+def test_an_exception_at_any_call_comes_back_as_it_is(on_stand_in):
+    on_stand_in("""
+        total = []
+        measure(lambda: (launch(1000), total.append(1)))
+        for good_calls in range(len(total) - 3):
+            calls = iter(range(good_calls))
+            def fail():
+                launch(1000)
+                return {None: 0}[None if next(calls, None) is not None else "key"]
+            assert raises(KeyError, lambda: measure(fail, iterations=100)) == "'key'"
+            assert gpu.stand_in_cupti_state() == 0
+        assert "of its own" in raises(ValueError, lambda: measure(lambda: measure(lambda: launch(1000))))
+        assert measure(lambda: launch(8000)).median_ns == 8000
+    """)
+
+
+def test_ctrl_c_during_a_rest_stops_it(on_stand_in):
+    result = on_stand_in("""
+        import signal, threading
+        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        raises(KeyboardInterrupt, lambda: measure(lambda: launch(2_000_000), iterations=100_000))
+    """)
+    assert result.stderr == b""
+
+
+def test_another_profiler_is_worked_around_or_left_alone(on_stand_in):
+    on_stand_in("""
+        def timed():
+            result = measure(lambda: launch(50_000))
+            assert abs(result.median_ns - 50_000) < 1, result
+            return row(result)["experiment"]["timer"], result.verdict, gpu.stand_in_cupti_state()
+        # It has stopped, but is still subscribed and has left its clock behind.
+        gpu.stand_in_profiler(False, False)
+        assert timed() == ("cupti", "trusted", 1)
+        gpu.stand_in_profiler(False, True)
+        assert timed() == ("events", "doubtful", 1)
+        gpu.stand_in_profiler(True, False)
+        assert timed() == ("events", "doubtful", 3)
+    """)
+
+
+def test_do_bench_answers_as_tritons_does(on_stand_in):
+    on_stand_in("""
+        import inspect, itertools, statistics, types
+        # As in Triton 3.6.
+        defaults = {"warmup": 25, "rep": 100, "grad_to_none": None, "quantiles": None, "return_mode": "mean"}
+        parameters = list(inspect.signature(warpgauge.do_bench).parameters.values())
+        assert parameters[0].name == "fn" and [(p.name, p.default) for p in parameters[1:]] == list(defaults.items())
+
+        def bench(**options):
+            times = itertools.cycle([10_000] * 3 + [20_000] * 5 + [50_000] * 2)
+            return warpgauge.do_bench(lambda: launch(next(times)), 2, 25, **options)
+        every = bench(return_mode="all")
+        assert type(every) is list and set(every) == {0.01, 0.02, 0.05}
+        assert (bench(return_mode="min"), bench(return_mode="max")) == (0.01, 0.05)
+        assert abs(bench(return_mode="median") - 0.02) < 5e-4 and abs(bench() - 0.023) < 0.004
+        middle, low, high = bench(quantiles=(0.5, 0.1, 1), return_mode="max")
+        assert (low, high) == (0.01, 0.05) and abs(middle - 0.02) < 5e-4
+        assert bench(quantiles=[0]) == 0.01
+        raises(ValueError, lambda: bench(quantiles=[1.5])), raises(ValueError, lambda: bench(return_mode="mode"))
+
+        tensor = types.SimpleNamespace(grad=1)
+        def backward():
+            assert tensor.grad is None
+            tensor.grad = launch(1000) or 1
+        assert warpgauge.do_bench(backward, 0, 0, iter([tensor])) == 0.001
+    """)
+
+
+def test_digest_says_which_spilling_kernels_ran(on_stand_in):
+    result = on_stand_in("""
+        warning = "ptxas warning : Registers are spilled to local memory in function '{}', 8 bytes spill stores, "
+        with warpgauge.digest(trace=True) as folded:
+            for name in ["winner", "loser"]:
+                os.write(2, (warning.format(name) + "8 bytes spill loads\\n").encode())
+            launch(3000, "winner"), launch(3000, "winner"), launch(2000, "clean")
+        uses = {s["function"]: (s["use_verdict"], s["use_launches"], s["use_share"]) for s in folded.spills}
+        assert uses == {"winner": ("may_spill", 2, 0.75), "loser": ("never_ran", 0, 0)}, uses
+        assert gpu.stand_in_cupti_state() == 0
+    """)
+    assert b"never ran" in result.stderr and b"Registers are spilled" not in result.stderr
