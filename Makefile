@@ -66,6 +66,7 @@ bench: all
 bench-gpu: all
 	@cmake --build --preset release --target bench_timer
 	python3 bench/gpu/repeatability.py
+	python3 bench/gpu/first_result.py
 
 lint: configure
 	@tools/setup.sh python lint

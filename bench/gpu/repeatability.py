@@ -81,9 +81,9 @@ def run_peers(trials: int, scratch: Path, figures: Figures) -> None:
                 figures.setdefault(timer, {}).setdefault(name, []).append(figure)
 
 
-def spread(results: list[dict[str, Any]]) -> float:
-    times = [float(result["ns"]) for result in results]
-    return statistics.stdev(times) / statistics.fmean(times) if len(times) > 1 else float("nan")
+def spread(results: list[dict[str, Any]], key: str = "ns") -> float:
+    values = [float(result[key]) for result in results]
+    return statistics.stdev(values) / statistics.fmean(values) if len(values) > 1 else float("nan")
 
 
 def print_comparison(figures: Figures) -> None:
@@ -99,6 +99,17 @@ def print_comparison(figures: Figures) -> None:
         rows = [[name, *(view(seen[name]) if name in seen else "" for seen in figures.values())] for name in names]
         print_table([title, *figures], rows)
         print()
+
+
+def print_causes(ours: dict[str, list[dict[str, Any]]]) -> None:
+    """A time is cycles over a clock, so their spreads tell which of the two varied."""
+    rows = []
+    for name, results in ours.items():
+        times = [result["row"]["time"] for result in results]
+        if all("cycles" in time for time in times):
+            rows.append([name, *(f"{spread(times, key):.3%}" for key in ["median_ns", "cycles", "clock_mhz"])])
+    print_table(["Spread of", "Time", "Cycles", "Clock"], rows)
+    print()
 
 
 def print_coverage(ours: dict[str, list[dict[str, Any]]]) -> None:
@@ -137,6 +148,7 @@ def main() -> None:
             if options.save:
                 options.save.write_text(json.dumps(figures))
     print_comparison(figures)
+    print_causes(figures.get(OURS, {}))
     print_coverage(figures.get(OURS, {}))
 
 

@@ -51,13 +51,13 @@ Time time_of(const Series& series, const Plan& plan, const TimerFacts& timer) {
             .timer_step_ns = series.step_ns};
   time.median_ns = interpolated_median(time.samples_ns, series.step_ns);
   time.process_medians_ns = {time.median_ns};
+  add_clocks(series, time);
   set_interval_from_floor(time, series.error_ns(), plan.profile.floor);
   if (timer.timer == Timer::kWall) {
     time.wall_ns = time.median_ns;
     return time;
   }
   time.span_ns = median_of(series.timed, &Sample::span_ns);
-  add_clocks(series, time);
   add_device_times(series, time);
   return time;
 }

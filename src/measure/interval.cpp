@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "base/statistics.hpp"
+#include "measure/series.hpp"
 
 namespace wg::measure {
 namespace {
@@ -23,7 +24,10 @@ void set_interval_from_floor(Time& time, double standard_error_ns, const Floor& 
   time.interval_basis = "floor";
   // The floor is the whole spread of a well-sampled median. Past it, processes differ by about as much again as the
   // samples leave open.
-  time.deviation_ns = std::max({std::numbers::sqrt2 * standard_error_ns, floor.share * time.median_ns, floor.ns});
+  const double with_clock =
+      std::min(swing_with_clock(time.samples_ns, time.sample_clocks_mhz), floor.clock_bound_share);
+  const double share = std::max(floor.share, with_clock);
+  time.deviation_ns = std::max({std::numbers::sqrt2 * standard_error_ns, share * time.median_ns, floor.ns});
   // This median and the next one each deviate.
   set_interval(time, time.median_ns, normal_quantile(kUpperTail) * std::numbers::sqrt2 * time.deviation_ns);
 }

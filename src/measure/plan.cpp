@@ -10,6 +10,7 @@ constexpr double kBurstDuty = 0.1;
 
 constexpr int64_t kBurstPeriodNs = 200 * kMillisecond;
 constexpr double kBurstRipple = 0.012;
+constexpr double kBurstFloor = 0.00072;
 
 constexpr Profile kKernelBurst{.duty = kBurstDuty,
                                .min_warmup_ns = 40 * kMillisecond,
@@ -18,7 +19,7 @@ constexpr Profile kKernelBurst{.duty = kBurstDuty,
                                .max_time_ns = 850 * kMillisecond,
                                .precision = 0.001,
                                .tolerance = 0.005,
-                               .floor = {.share = 0.0012, .ns = 6}};
+                               .floor = {.share = kBurstFloor, .ns = 6, .clock_bound_share = 0.00135}};
 
 constexpr Profile kModuleBurst{.duty = kBurstDuty,
                                .min_warmup_ns = 100 * kMillisecond,
@@ -27,7 +28,7 @@ constexpr Profile kModuleBurst{.duty = kBurstDuty,
                                .max_time_ns = 3 * kSecond,
                                .precision = 0.001,
                                .tolerance = 0.01,
-                               .floor = {.share = 0.0012, .ns = 10}};
+                               .floor = {.share = kBurstFloor, .ns = 10}};
 
 // XLA's autotuner picks other kernels in each process, which no one process can see.
 constexpr double kAutotuningFloor = 0.007;

@@ -31,6 +31,8 @@ struct Limits {
 struct Floor {
   double share = 0;
   double ns = 0;
+  // A card keeps a slightly different clock after each load, so `share` grows to this for work that follows the clock.
+  double clock_bound_share = 0;
 };
 
 // How one kind of experiment is sampled and judged.

@@ -9,6 +9,7 @@
 #include "base/input.hpp"
 #include "base/text.hpp"
 #include "device/nvrtc.hpp"
+#include "diag/message.hpp"
 
 namespace wg::workloads::kernel {
 namespace {
@@ -69,12 +70,15 @@ std::string find_symbol(std::string_view image, const Code& code) {
               wg::format("Give one of {}.", join(matches, ", ")));
 }
 
-// ptxas prints "Function properties for NAME", then "0 bytes stack frame, 8 bytes spill stores, 8 bytes spill loads".
-std::optional<int64_t> reported_bytes(std::string_view log, const std::string& symbol, std::string_view what) {
-  const size_t block = log.find(wg::format("Function properties for {}\n", symbol));
-  const size_t label = block == std::string_view::npos ? block : log.find(what, block);
-  if (label == std::string_view::npos) return std::nullopt;
-  return parse_integer(split_words(log.substr(block, label - block)).back());
+void read_spills(std::string_view log, Image& image) {
+  std::string_view function;
+  for (const std::string_view line : split(log, '\n')) {
+    const diag::Message message = diag::classify(trim(line));
+    if (message.kind == diag::Kind::kProperties) function = message.function;
+    if (message.kind != diag::Kind::kFigures || function != image.symbol) continue;
+    image.spill_store_bytes = message.store_bytes;
+    image.spill_load_bytes = message.load_bytes;
+  }
 }
 
 }  // namespace
@@ -97,8 +101,7 @@ Image build_image(const Code& code, int architecture) {
   image.from_source = true;
   image.bytes = std::move(compiled.cubin);
   image.symbol = compiled.symbol;
-  image.spill_store_bytes = reported_bytes(compiled.log, image.symbol, " bytes spill stores");
-  image.spill_load_bytes = reported_bytes(compiled.log, image.symbol, " bytes spill loads");
+  read_spills(compiled.log, image);
   return image;
 }
 

@@ -41,6 +41,18 @@ TEST(Engine, AQuietCardIsTrustedRightAndQuickAtEverySize) {
   }
 }
 
+TEST(Engine, TheIntervalIsWiderForWorkThatFollowsTheClock) {
+  const auto half_width = [](double clock_bound) {
+    SimulatedGpu gpu;
+    gpu.clock_bound = clock_bound;
+    const Time time = run(gpu).time;
+    return time.ci_high_ns / time.median_ns - 1;
+  };
+  // 1.96 times the root of 2 times the floors that docs/measuring.md gives.
+  EXPECT_NEAR(half_width(0), 2.772 * 0.00072, 1e-5);
+  EXPECT_NEAR(half_width(1), 2.772 * 0.00135, 1e-5);
+}
+
 TEST(Engine, AQuiet72WattCardAtALowClockRaisesNothing) {
   SimulatedGpu gpu;
   gpu.clock_mhz = 1200;
@@ -49,7 +61,7 @@ TEST(Engine, AQuiet72WattCardAtALowClockRaisesNothing) {
   gpu.limit_w = 72;
   const Measurement result = run(gpu);
   EXPECT_THAT(kinds(result), IsEmpty());
-  EXPECT_EQ(result.time.clock_mhz, 1200);
+  EXPECT_NEAR(result.time.clock_mhz.value(), 1200, 1);
   EXPECT_NEAR(*result.time.cycles, 120'000, 200);
 }
 

@@ -25,7 +25,10 @@ class SimulatedGpu : public Rig {
   // The mean power of the last half second or so; above the limit for a card that was just loaded.
   double recent_w = 80;
   double noise = 0.003;
+  // Of the clock.
   double ripple = 0.005;
+  // The share of the work that takes longer with the ripple; the rest waits for memory.
+  double clock_bound = 1;
   double step_ns = 32;
   // The host's cost for each launch.
   double launch_ns = 4000;
@@ -69,7 +72,8 @@ class SimulatedGpu : public Rig {
     }
     const double speed = (capped() ? 0.85 : 1) * (too_hot ? 0.5 : 1);
     const double wave = 1 + ripple * std::sin(2 * std::numbers::pi * now_ / (200 * kMillisecond));
-    const double exact = work_ns[candidate] / speed * wave * slowdown(now_ * 1e-9) * (1 + noise * random.normal());
+    const double stretch = 1 + clock_bound * (wave - 1);
+    const double exact = work_ns[candidate] / speed * stretch * slowdown(now_ * 1e-9) * (1 + noise * random.normal());
     const double read = std::floor(exact / step_ns + random.uniform()) * step_ns;
     const double wall_ns = std::max(exact, launch_ns);
     pass(exact * executions, capped() ? limit_w * 1.01 : busy_w);
@@ -79,7 +83,7 @@ class SimulatedGpu : public Rig {
             .span_ns = read,
             .load_ns = read,
             .wall_ns = wall_ns,
-            .clock_mhz = clock_mhz * speed,
+            .clock_mhz = clock_mhz * speed / wave,
             .executions = executions,
             .fault = random.uniform() < loses_records ? Fault::kLostRecords : Fault::kNone,
             .kernels = {{"_Z4workv", LaunchShape(), executions, static_cast<int64_t>(read) * executions}}};

@@ -52,6 +52,29 @@ TEST(Series, TheErrorMatchesTheoryAndNoiseShowsNoPattern) {
   EXPECT_LE(patterns, 4);
 }
 
+TEST(Series, TheSwingWithTheClockIsFoundAmongNoiseAndNotInNoiseAlone) {
+  Random random(3);
+  const auto swing = [&](double power_of_clock) {
+    std::vector<double> times;
+    std::vector<double> clocks;
+    for (int i = 0; i < 400; ++i) {
+      const double speed = 1 + 0.003 * random.normal();
+      const double outlier = i % 100 == 0 ? 1.4 : 1;
+      times.push_back(1e5 * std::pow(speed, power_of_clock) * (1 + 0.002 * random.normal()) * outlier);
+      clocks.push_back(i % 50 == 1 ? 0 : 1900 * speed);
+    }
+    return swing_with_clock(times, clocks);
+  };
+  EXPECT_NEAR(swing(-1), 0.003, 0.0004);
+  EXPECT_NEAR(swing(-0.5), 0.0015, 0.0004);
+  EXPECT_EQ(swing(1), 0);
+  int by_chance = 0;
+  for (int round = 0; round < 200; ++round) by_chance += swing(0) > 0 ? 1 : 0;
+  EXPECT_LE(by_chance, 2);
+  EXPECT_EQ(swing_with_clock(std::vector{1.0, 2.0, 3.0}, {}), 0);
+  EXPECT_EQ(swing_with_clock(std::vector{1.0, 2.0, 3.0}, std::vector{5.0, 5.0, 5.0}), 0);
+}
+
 TEST(Activity, BusyTimeIsTheUnionOnTheSlowestDevice) {
   const std::vector<Activity> records = {
       {"a", 0, 100, 0}, {"b", 50, 120, 0}, {"a", 60, 70, 0}, {"a", 200, 230, 0}, {"c", 0, 140, 1}};
