@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "analysis/causes.hpp"
+#include "analysis/clock_swings.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -90,34 +91,6 @@ std::vector<double> split_variance(const Causes& causes, Residuals& residuals, d
   return means;
 }
 
-// NVML renews its reading every 100 ms, and a power cap moves the clock faster. So where the readings do bear on the
-// time and the GPU was held down, yet no cause stands out, the slow swings that are left go to the clock as well.
-void add_unread_clock_swings(const LaunchSeries& series, const Residuals& residuals, Spread& spread) {
-  constexpr int64_t kSwingNs = 25 * kMillisecond;
-  constexpr size_t kFewestInSwing = 4;
-  const auto clock = std::ranges::find(spread.shares, SpreadCause::kClock, &VarianceShare::cause);
-  if (clock == spread.shares.end() || spread.shares[0].share >= 2 * kLeastMainShare) return;
-  const std::vector<std::string> reasons = trace::throttle_reason_names(series.throttle_reasons());
-  if (reasons.empty()) return;
-  std::vector<uint16_t> swings(series.size());
-  for (size_t i = 1, first = 0; i < swings.size(); ++i) {
-    const bool is_full =
-        i - first >= kFewestInSwing && series.activity(i).start_ns - series.activity(first).start_ns >= kSwingNs;
-    if (is_full) first = i;
-    swings[i] = swings[i - 1] + (is_full && swings[i - 1] < UINT16_MAX ? 1 : 0);
-  }
-  const std::optional<ClassFit> fit = fit_classes(residuals, swings, size_t{swings.back()} + 1, -HUGE_VAL);
-  const double slow_part = fit ? fit->explained / residuals.sum_of_squares() : 0;
-  if (!(slow_part > 0.5)) return;
-  clock->share += slow_part * spread.unexplained_share;
-  spread.unexplained_share *= 1 - slow_part;
-  clock->detail = wg::format(
-      "Its time swings while the GPU is held down ({}), so it probably follows the SM clock, of which NVML's readings "
-      "show only a part.",
-      join(reasons, ", "));
-  std::ranges::stable_sort(spread.shares, std::greater(), &VarianceShare::share);
-}
-
 std::optional<std::string> advice_for(const Spread& spread, const LaunchSeries& series, bool has_clocks) {
   const bool is_in_time = spread.cause == SpreadCause::kStep || spread.cause == SpreadCause::kDrift;
   if (spread.cause == SpreadCause::kUnknown && series.timeline().skipped_ranges) {
@@ -155,13 +128,13 @@ Spread explain(const LaunchSeries& series, const GroupStats& group) {
                                         ? split_variance(causes, residuals, group.mean_ns, spread)
                                         : std::vector<double>();
 
-  add_unread_clock_swings(series, residuals, spread);
+  if (spread.relative >= kNegligibleSpread) add_unread_clock_swings(series, residuals, spread);
 
   const std::string relative = format_percent(spread.relative);
   if (!spread.shares.empty() && spread.shares[0].share >= kLeastMainShare) {
     const VarianceShare& main = spread.shares[0];
     spread.cause = main.cause;
-    spread.relative_without_cause = group.stddev_ns * std::sqrt(1 - main.share) /
+    spread.relative_without_cause = group.stddev_ns * std::sqrt(std::max(0.0, 1 - main.share)) /
                                     std::max(main.cause == SpreadCause::kClock ? group.mean_ns : means[0], 1.0);
     spread.sentence =
         wg::format("{}; without that, its spread of {} would be {}.", main.detail.substr(0, main.detail.size() - 1),

@@ -191,6 +191,61 @@ TEST(Spread, NoiseAloneRarelyGetsACause) {
   }
 }
 
+// 600 launches of 4.3 ms on a GPU at its power cap. As on an H200, NVML's clock is a reading from 50 ms before its last
+// renewal, which comes every 100 ms; it is asked every 25 ms.
+Spread capped_loop(const std::function<double(double)>& speed_at, const NoiseModel& model, uint64_t seed) {
+  constexpr uint64_t kPowerCap = 4;
+  Timeline timeline;
+  DeviceTimeline& device = timeline.device(0);
+  NoiseSource noise(model, seed);
+  Random random(~seed);
+  const uint32_t operation = timeline.operations.add({.name = timeline.strings.add("gemm")});
+  int64_t now = 0;
+  for (int i = 0; i < 600; ++i) {
+    const int64_t duration = std::llround(4.3e6 * std::max(0.1, 1 / speed_at(now * 1e-9) + noise.next()));
+    device.activities.push_back({now, duration, operation, 0});
+    now += duration;
+  }
+  const double phase = 0.1 * random.uniform();
+  const double wander = random.uniform() * 6;
+  for (int64_t asked = 0; asked < now + 200'000'000; asked += 25'000'000) {
+    const double read_at = std::floor((asked * 1e-9 - phase) / 0.1) * 0.1 + phase - 0.05;
+    const double mhz = 1905 * speed_at(read_at) + 12 * std::sin(wander + 9 * read_at);
+    device.clocks.push_back({asked, static_cast<uint32_t>(15 * std::lround(mhz / 15)), 0, kPowerCap});
+  }
+  timeline.finish();
+  TraceStats stats = trace::summarize(timeline);
+  explain_spreads(timeline, {}, 1, stats);
+  return stats.kernels.at(0).spread.value();
+}
+
+TEST(Spread, ADipOfTheClockIsNamedEvenIfNvmlHardlySeesIt) {
+  constexpr int kSeeds = 100;
+  for (const double length_s : {0.07, 0.12, 0.25}) {
+    int named = 0;
+    std::string other;
+    for (int seed = 0; seed < kSeeds; ++seed) {
+      const double start_s = 0.5 + 0.0137 * seed;
+      const auto speed_at = [&](double s) { return s > start_s && s < start_s + length_s ? 0.87 : 1; };
+      const Spread spread = capped_loop(speed_at, {"slight", 0.9, false, 1, 0.003}, seed);
+      named += spread.cause == SpreadCause::kClock ? 1 : 0;
+      if (spread.cause != SpreadCause::kClock) other = spread.sentence;
+    }
+    EXPECT_GE(named, kSeeds - 1) << length_s << " s: " << other;
+  }
+}
+
+TEST(Spread, NoiseAloneRarelyGetsACauseOnACappedGpu) {
+  constexpr int kSeeds = 200;
+  for (const NoiseModel& model : kNoises) {
+    int with_cause = 0;
+    for (int seed = 0; seed < kSeeds; ++seed)
+      with_cause += has_cause(capped_loop([](double) { return 1.0; }, model, seed)) ? 1 : 0;
+    RecordProperty(model.name, with_cause);
+    EXPECT_LE(with_cause, kSeeds / 20) << model.name;
+  }
+}
+
 TEST(Spread, SplitsTheVarianceOfTwoCauses) {
   // Independent effects of +-0.2 and +-0.1 over noise of 0.02: variances of 0.04, 0.01 and 0.0004, about a mean of 1.
   const Planner planner = [](int i, Random&) {
