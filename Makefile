@@ -5,7 +5,7 @@ PYTHON := $(VENV)/bin/python
 export PATH := $(CURDIR)/build/conda/bin:$(PATH)
 
 .PHONY: bench-gpu all demo test bench lint format clean configure test-programs
-.PHONY: test-gpu test-corpus test-viewers test-browser test-actions test-slurm
+.PHONY: test-keras test-gpu test-corpus test-viewers test-browser test-actions test-slurm
 
 all: configure
 	@cmake --build --preset release
@@ -42,6 +42,10 @@ test-corpus: all
 	@tools/setup.sh python run test
 	WARPGAUGE_RUN_CORPUS=1 $(PYTHON) -m pytest tests/corpus
 
+test-keras: all
+	@tools/setup.sh python run test keras
+	$(PYTHON) -m pytest tests/python/test_keras_fit.py
+
 test-browser: all
 	@tools/setup.sh python run test browser
 	@tools/setup.sh debian chromium-headless-shell fonts-dejavu-core
@@ -64,8 +68,8 @@ bench: all
 
 # For a machine that already has PyTorch, Triton, CuPy, JAX with its CUDA plugin, and cuda-bench.
 bench-gpu: all
-	@cmake --build --preset release --target bench_timer
 	python3 bench/gpu/repeatability.py
+	python3 bench/gpu/do_bench.py
 	python3 bench/gpu/first_result.py
 
 lint: configure

@@ -60,7 +60,6 @@ def workloads() -> dict[str, Callable[[], object]]:
 
     torch.manual_seed(0)
     return {
-        "PyTorch f16 256^3": product(*squares(256, torch.float16)),
         "PyTorch bf16 4096^3": product(*squares(4096, torch.bfloat16)),
         "Triton f16 4096^3": functools.partial(square_product[32, 32], *squares(4096, torch.float16), 4096, 128, 64),
         "Triton add, 192 MiB": functools.partial(add[16384,], *squares(4096, torch.float32), 1024),
@@ -68,13 +67,16 @@ def workloads() -> dict[str, Callable[[], object]]:
 
 
 def run_trial(state: str) -> None:
-    """It waits for a line first, so that starting up does not hold the GPU."""
-    sys.stdin.readline()
+    """All start up together, and each then waits for a line."""
     figures: dict[str, dict[str, dict[str, float]]] = {}
     launches = workloads()
+    for launch in launches.values():
+        launch()
+    torch.cuda.synchronize()
+    print("ready", flush=True)
+    sys.stdin.readline()
     for timer, do_bench in TIMERS.items():
         for name, launch in launches.items():
-            launch()
             prepare_card(state)
             started = time.perf_counter()
             times = do_bench(launch, return_mode="all")
@@ -107,6 +109,9 @@ def main() -> None:
         return run_trial(options.trial)
     commands = [[sys.executable, __file__, "--trial", STATES[trial % 2]] for trial in range(options.trials)]
     waiting = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for command in commands]
+    for process in waiting:
+        if process.stdout is None or not process.stdout.readline():
+            sys.exit("a trial failed to start")
     trials = [json.loads(process.communicate(b"go\n")[0]) for process in waiting]
     if options.save:
         options.save.write_text(json.dumps(trials))

@@ -5,7 +5,6 @@ It imports everything and then waits for a line, so that starting up does not ho
 
 from __future__ import annotations
 
-import ctypes
 import functools
 import json
 import statistics
@@ -20,6 +19,7 @@ import cupy
 import gpt2_in_jax
 import torch
 import triton.testing
+import warpgauge
 from load import prepare_card
 
 Launch = Callable[[], object]
@@ -99,14 +99,8 @@ class Trial:
             seconds = summaries["nv/cold/time/gpu/mean"]["data"][0]["value"]
             self.figures["nvbench"][result["name"]]["ns"] = 1e9 * float(seconds)
 
-    def run_our_engine(self, library: str, name: str, launch: Launch) -> None:
-        time_launch = ctypes.CDLL(library).time_launch
-        time_launch.restype = ctypes.c_double
-        launch_callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda stream: on_stream(stream, launch))
-        self.end("warpgauge's engine", name, time_launch(launch_callback, ctypes.CFUNCTYPE(None)(self.begin)))
 
-
-def main(state: str, library: str, scratch: Path, output: Path) -> None:
+def main(state: str, scratch: Path, output: Path) -> None:
     sys.stdin.readline()
     torch.backends.cuda.matmul.allow_tf32 = False
     gpt2_step = gpt2_in_jax.make_step(scratch / "gpt2.executable")
@@ -129,7 +123,8 @@ def main(state: str, library: str, scratch: Path, output: Path) -> None:
     # The last two need CUPTI, which would slow the others' launches.
     for name, launch in workloads.items():
         if name != GPT2:
-            trial.run_our_engine(library, name, launch)
+            trial.begin()
+            trial.end("warpgauge's engine", name, warpgauge.measure(launch, device="gpu").median_ns)
     output.write_text(json.dumps(trial.figures))
     trial.begin()
     trial.end("JAX's profiler", GPT2, gpt2_in_jax.profiled_busy_ns(gpt2_step))
@@ -137,4 +132,4 @@ def main(state: str, library: str, scratch: Path, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], Path(sys.argv[3]), Path(sys.argv[4]))
+    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))

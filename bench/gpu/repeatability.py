@@ -19,7 +19,7 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 
-from harness import BINARY, print_table  # noqa: E402
+from harness import BINARY, ROOT, print_table  # noqa: E402
 
 GPT2 = "GPT-2 step"
 UNPINNED = "GPT-2 step, autotuned each time"
@@ -63,10 +63,10 @@ def run_ours(options: argparse.Namespace, scratch: Path, figures: Figures) -> No
 
 def run_peers(trials: int, scratch: Path, figures: Figures) -> None:
     environment = {**os.environ, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT / "python")]))
     outputs = [scratch / f"peers{trial}.json" for trial in range(trials)]
     commands = [
-        [sys.executable, HERE / "peers.py", STATES[trial % 2], BINARY.parent / "libbench_timer.so", scratch, output]
-        for trial, output in enumerate(outputs)
+        [sys.executable, HERE / "peers.py", STATES[trial % 2], scratch, output] for trial, output in enumerate(outputs)
     ]
     waiting = [
         subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE, stdout=sys.stderr, env=environment)
