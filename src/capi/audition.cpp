@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/clock.hpp"
+#include "base/format.hpp"
 #include "base/units.hpp"
 #include "capi/contexts.hpp"
 
@@ -73,12 +74,13 @@ Habits audition(const device::Gpu& gpu, Instruments& instruments, device::Activi
   return habits;
 }
 
-bool counts_nanoseconds(const device::Gpu& gpu, Instruments& instruments, device::ActivityRecorder& recorder) {
+std::optional<Error> clock_fault(const device::Gpu& gpu, Instruments& instruments, device::ActivityRecorder& recorder) {
   // Events see a little more than the kernel, and much more if another process or the host cuts in.
   constexpr double kTolerance = 0.03;
   constexpr int kAttempts = 8;
   const device::Event start;
   const device::Event end;
+  std::string fault = "CUPTI recorded nothing for a kernel";
   for (int attempt = 1; attempt <= kAttempts; ++attempt) {
     recorder.take();
     start.record(gpu.stream());
@@ -89,11 +91,14 @@ bool counts_nanoseconds(const device::Gpu& gpu, Instruments& instruments, device
     }
     gpu.synchronize();
     for (const Activity& record : recorder.take().records) {
-      const double ratio = static_cast<double>(record.end_ns - record.start_ns) / end.ns_since(start);
-      if (is_instrument(record) && std::abs(ratio - 1) < kTolerance) return true;
+      if (!is_instrument(record)) continue;
+      const auto recorded_ns = static_cast<double>(record.end_ns - record.start_ns);
+      if (std::abs(recorded_ns / end.ns_since(start) - 1) < kTolerance) return std::nullopt;
+      fault = wg::format("CUPTI gave {} for a kernel of {}", format_duration(recorded_ns),
+                         format_duration(end.ns_since(start)));
     }
   }
-  return false;
+  return Error(fault, "Measure in a process in which no other profiler has run.");
 }
 
 }  // namespace wg::capi

@@ -22,9 +22,10 @@ struct Habits {
 Habits audition(const device::Gpu& gpu, device::Instruments& instruments, device::ActivityRecorder* recorder,
                 const Callbacks& callbacks);
 
-// Whether the recorder and the driver's events agree on how long a kernel took. Any profiler that ran in this process
-// before can have given CUPTI a clock of its own.
-bool counts_nanoseconds(const device::Gpu& gpu, device::Instruments& instruments, device::ActivityRecorder& recorder);
+// Nothing if the recorder and the driver's events agree on how long a kernel took. Any profiler that ran in this
+// process before can have changed how CUPTI counts.
+std::optional<Error> clock_fault(const device::Gpu& gpu, device::Instruments& instruments,
+                                 device::ActivityRecorder& recorder);
 
 Failure no_work();
 

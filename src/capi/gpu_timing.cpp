@@ -116,21 +116,31 @@ class GpuTiming {
   }
 
   Habits learn_habits() {
-    device::Instruments instruments(gpu_);
-    const IdleAtEnd idle{gpu_};
     try {
       recorder_ = std::make_unique<ActivityRecorder>(ActivityRecorder::Guest{});
-      if (!counts_nanoseconds(gpu_, instruments, *recorder_)) throw Error("CUPTI's times differ from the driver's");
-      timed_.versions["cupti"] = recorder_->version();
     } catch (const Error& error) {
-      if (request_.callbacks.finish) {
-        throw Error(wg::format("only CUPTI can time work on streams out of reach, such as JAX's, and {}", error.what()),
-                    error.remedy());
-      }
-      recorder_.reset();
-      why_no_recorder_ = error.what();
+      do_without_recorder(error);
+    }
+    device::Instruments instruments(gpu_);
+    const IdleAtEnd idle{gpu_};
+    if (const auto fault = recorder_ ? clock_fault(gpu_, instruments, *recorder_) : std::nullopt) {
+      do_without_recorder(*fault);
+    }
+    if (recorder_) {
+      timed_.versions["cupti"] = recorder_->version();
+      // CUPTI has work of its own at a kernel's first launch, which must not be taken for the function's waiting.
+      execute_once(callbacks_);
     }
     return audition(gpu_, instruments, recorder_.get(), callbacks_);
+  }
+
+  void do_without_recorder(const Error& reason) {
+    if (callbacks_.finish) {
+      throw Error(wg::format("only CUPTI can time work on streams out of reach, such as JAX's, and {}", reason.what()),
+                  reason.remedy());
+    }
+    recorder_.reset();
+    why_no_recorder_ = reason.what();
   }
 
   measure::Plan plan_for(measure::Subject subject) const {
@@ -161,7 +171,12 @@ class GpuTiming {
                            : "With events the time holds the host's delays too."});
     }
     if (!recorder_) {
-      trust.add({"unseen_streams", Verdict::kDoubtful, "events see only the work that the timed stream waits for",
+      // A pair of events with nothing between them reads less.
+      constexpr double kShortestKernelNs = 2000;
+      const bool empty = timed_.row.time->median_ns < kShortestKernelNs;
+      trust.add({"unseen_streams", empty ? Verdict::kUntrusted : Verdict::kDoubtful,
+                 wg::format("events see only the work that the timed stream waits for{}",
+                            empty ? ", and there seems to be none" : ""),
                  "Measure where CUPTI is installed and free, to see every stream."});
     }
   }

@@ -5,10 +5,10 @@
 #include <mutex>
 #include <set>
 
-#include "base/clock.hpp"
 #include "base/format.hpp"
 #include "base/process.hpp"
 #include "device/cupti_api.hpp"
+#include "device/foreign_clock.hpp"
 #include "device/libraries.hpp"
 
 namespace wg::device {
@@ -73,7 +73,8 @@ struct ActivityRecorder::State {
   Call<uint32_t> flush{library, "cuptiActivityFlushAll", cupti_error};
   Call<uint8_t*, size_t, void**> next_record{library, "cuptiActivityGetNextRecord", cupti_error};
   Call<void*, uint32_t, size_t*> dropped_records{library, "cuptiActivityGetNumDroppedRecords", cupti_error};
-  Call<uint64_t (*)()> register_clock{library, "cuptiActivityRegisterTimestampCallback", cupti_error};
+  Call<uint64_t*> get_timestamp{library, "cuptiGetTimestamp", cupti_error};
+  std::optional<ForeignClock> clock;
   void* subscriber = nullptr;
   bool recording = false;
   measure::Activities pending;
@@ -104,8 +105,9 @@ void read_buffer(void* context, uint32_t stream, uint8_t* buffer, size_t /*size*
   measure::Activities& pending = active_state->pending;
   for (void* record = nullptr; valid_size > 0 && active_state->next_record.succeeds(buffer, valid_size, &record);) {
     if (std::ranges::find(kKinds, *static_cast<const uint32_t*>(record)) == std::end(kKinds)) continue;
-    const Activity activity = decode(record);
+    Activity activity = decode(record);
     const bool timed = activity.start_ns > 0 && activity.end_ns >= activity.start_ns;
+    if (timed && active_state->clock) active_state->clock->convert(activity);
     if (timed) pending.records.push_back(activity);
     pending.lost += timed ? 0 : 1;
   }
@@ -143,10 +145,13 @@ void ActivityRecorder::State::claim(bool is_guest) {
   // Subscribing is how clients detect each other, even those that want no callbacks.
   void* handle = nullptr;
   const int status = subscribe.status(&handle, [](void*, uint32_t, uint32_t, const void*) {}, nullptr);
-  if (status == cupti::kSuccess) subscriber = handle;
-  if (status != cupti::kSuccess && status != cupti::kAnotherSubscriber) throw cupti_error("cuptiSubscribe", status);
-  // Nor does every profiler subscribe, so a guest always looks.
-  if (is_guest ? !subscriber_is_idle() : status != cupti::kSuccess) throw in_use();
+  if (status == cupti::kSuccess) {
+    subscriber = handle;
+  } else if (status != cupti::kAnotherSubscriber) {
+    throw cupti_error("cuptiSubscribe", status);
+  } else if (!is_guest || !subscriber_is_idle()) {
+    throw in_use();
+  }
 }
 
 void ActivityRecorder::State::start() {
@@ -166,8 +171,11 @@ ActivityRecorder::ActivityRecorder(const Path& near) : state_(new State{load_cup
 
 ActivityRecorder::ActivityRecorder(Guest) : state_(new State{load_cupti({})}) {
   state_->claim(true);
-  // PyTorch's profiler leaves CUPTI counting the CPU's ticks, and sets that again each time it starts.
-  state_->register_clock.status([] { return static_cast<uint64_t>(epoch_ns()); });
+  state_->clock = ForeignClock::of([&] {
+    uint64_t ticks = 0;
+    state_->get_timestamp(&ticks);
+    return static_cast<int64_t>(ticks);
+  });
   state_->start();
 }
 

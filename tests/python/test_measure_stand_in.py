@@ -78,10 +78,7 @@ def test_an_exception_at_any_call_comes_back_as_it_is(on_stand_in):
         measure(lambda: (launch(1000), total.append(1)))
         for good_calls in range(len(total) - 3):
             calls = iter(range(good_calls))
-            def fail():
-                launch(1000)
-                return {None: 0}[None if next(calls, None) is not None else "key"]
-            assert raises(KeyError, lambda: measure(fail, iterations=100)) == "'key'"
+            raises(StopIteration, lambda: measure(lambda: (launch(1000), next(calls)), iterations=100))
             assert gpu.stand_in_cupti_state() == 0
         assert "of its own" in raises(ValueError, lambda: measure(lambda: measure(lambda: launch(1000))))
         assert measure(lambda: launch(8000)).median_ns == 8000
@@ -101,15 +98,17 @@ def test_another_profiler_is_worked_around_or_left_alone(on_stand_in):
     on_stand_in("""
         def timed():
             result = measure(lambda: launch(50_000))
-            assert abs(result.median_ns - 50_000) < 1, result
+            assert abs(result.median_ns - 50_000) < 10, result
             return row(result)["experiment"]["timer"], result.verdict, gpu.stand_in_cupti_state()
         # It has stopped, but is still subscribed and has left its clock behind.
         gpu.stand_in_profiler(False, False)
         assert timed() == ("cupti", "trusted", 1)
+        # Even cuptiGetTimestamp does not tell of that clock.
         gpu.stand_in_profiler(False, True)
         assert timed() == ("events", "doubtful", 1)
         gpu.stand_in_profiler(True, False)
         assert timed() == ("events", "doubtful", 3)
+        assert kinds(measure(lambda: launch(50_000, stream=5), cache="warm"))["unseen_streams"] == "untrusted"
     """)
 
 

@@ -48,7 +48,7 @@ std::set<std::string> names;
 struct Profiling {
   bool subscribed = false;
   bool counts_ticks = false;
-  bool keeps_clock = false;
+  bool hides_ticks = false;
   std::set<uint32_t> kinds;
   cupti::BufferRequested request = nullptr;
   cupti::BufferCompleted complete = nullptr;
@@ -56,6 +56,9 @@ struct Profiling {
 } profiling;
 
 uint64_t now() { return std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1); }
+const uint64_t boot_ns = now();
+
+uint64_t cuptis_time(uint64_t ns) { return profiling.counts_ticks ? (ns - boot_ns) * kTicksPerNs : ns; }
 
 int enqueue(void* stream, const std::string* name, uint64_t duration_ns, void* memory) {
   if (current == nullptr) return kInvalidContext;
@@ -79,11 +82,10 @@ uint64_t play(const Operation& operation, uint64_t start_ns) {
 
 void record(const Operation& operation, uint64_t start_ns, uint64_t end_ns) {
   if (operation.name == nullptr || !profiling.kinds.contains(cupti::kKindConcurrentKernel)) return;
-  const uint64_t scale = profiling.counts_ticks ? kTicksPerNs : 1;
   profiling.records.push_back({.kind = cupti::kKindConcurrentKernel,
                                .registers = 32,
-                               .start = start_ns * scale,
-                               .end = end_ns * scale,
+                               .start = cuptis_time(start_ns),
+                               .end = cuptis_time(end_ns),
                                .device = static_cast<uint32_t>(current - devices),
                                .grid = {4, 1, 1},
                                .block = {64, 1, 1},
@@ -101,8 +103,8 @@ void stand_in_launch(const char* name, uint64_t duration_ns, void* stream) {
   if (current == nullptr) stand_in_use(0);
   enqueue(stream, &*names.emplace(name).first, duration_ns, nullptr);
 }
-void stand_in_profiler(bool running, bool keeps_clock) {
-  profiling = {.subscribed = true, .counts_ticks = true, .keeps_clock = keeps_clock};
+void stand_in_profiler(bool running, bool hides_ticks) {
+  profiling = {.subscribed = true, .counts_ticks = true, .hides_ticks = hides_ticks};
   if (running) profiling.kinds.insert(cupti::kKindConcurrentKernel);
 }
 int stand_in_cupti_state() { return (profiling.subscribed ? 1 : 0) + (profiling.kinds.empty() ? 0 : 2); }
@@ -167,7 +169,7 @@ int cuptiSubscribe(void** subscriber) {
   return std::exchange(profiling.subscribed, true) ? cupti::kAnotherSubscriber : (*subscriber = &profiling, 0);
 }
 int cuptiUnsubscribe() { return profiling.subscribed = false, 0; }
-int cuptiActivityRegisterTimestampCallback() { return profiling.counts_ticks = profiling.keeps_clock, 0; }
+int cuptiGetTimestamp(uint64_t* time) { return *time = profiling.hides_ticks ? now() : cuptis_time(now()), 0; }
 int cuptiActivityRegisterCallbacks(cupti::BufferRequested request, cupti::BufferCompleted complete) {
   return profiling.request = request, profiling.complete = complete, 0;
 }
