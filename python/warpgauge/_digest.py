@@ -6,6 +6,7 @@ import copy
 import ctypes
 import html
 import os
+import shutil
 import sys
 import tempfile
 import warnings
@@ -25,6 +26,7 @@ class Digest:
     def __init__(self, *, trace: bool = False, raw: AnyPath | None = None, summary: bool = True) -> None:
         self._wants_trace, self._raw, self._prints_summary = trace, raw, summary
         self._redirection: Redirection | None = None
+        self._trace: ctypes.c_void_p | None = None
         self._data: dict[str, Any] = {}
         self._text = ""
         self.spills: list[Record] = []
@@ -35,19 +37,23 @@ class Digest:
     def __enter__(self) -> Digest:
         if self._redirection is not None:
             raise Error("this digest is in use; call warpgauge.digest() again for another")
+        if self._raw is not None and os.path.exists(self._raw) and not os.path.isfile(self._raw):
+            raise ValueError(f"raw must be a plain file, which the summary is read from, not {os.fspath(self._raw)!r}")
         binary = str(_program.binary_path())
         self._owner = os.getpid()
-        self._scratch = tempfile.TemporaryDirectory(prefix="warpgauge-")
-        self._log = Path(self._scratch.name, "log") if self._raw is None else Path(self._raw).absolute()
-        # Here a path that cannot be written is an exception; in the child it would cost the program its messages.
-        self._log.parent.mkdir(parents=True, exist_ok=True)
-        self._log.write_bytes(b"")
-        self._trace_file = Path(self._scratch.name, "kernels.wgrec")
-        self._trace = self._start_trace() if self._wants_trace else None
+        # A TemporaryDirectory would be removed by the first forked child that exits.
+        self._scratch = tempfile.mkdtemp(prefix="warpgauge-")
+        self._log = Path(self._scratch, "log") if self._raw is None else Path(self._raw).absolute()
+        self._trace_file = Path(self._scratch, "kernels.wgrec")
         try:
+            # Here a path that cannot be written is an exception; in the child it would cost the program its messages.
+            self._log.parent.mkdir(parents=True, exist_ok=True)
+            self._log.write_bytes(b"")
+            self._trace = self._start_trace() if self._wants_trace else None
             self._redirection = Redirection([binary, "digest", "--json", f"--raw={self._log}"])
         except BaseException:
             self._stop_trace()
+            shutil.rmtree(self._scratch, ignore_errors=True)
             raise
         return self
 
@@ -55,14 +61,16 @@ class Digest:
         redirection, self._redirection = self._redirection, None
         if redirection is None or os.getpid() != self._owner:
             return
-        with self._scratch:
+        try:
             redirection.end()
             self._stop_trace()
-            try:
-                self._read_log()
-            except Error as error:
-                # It must not cost the result of hours, nor hide their exception.
-                warnings.warn(f"there is no summary: {error}", RuntimeWarning, stacklevel=2)
+            self._read_log()
+        except Error as error:
+            # It must not cost the result of hours, nor hide their exception.
+            warnings.warn(f"there is no summary: {error}", RuntimeWarning, stacklevel=2)
+        finally:
+            self._stop_trace()
+            shutil.rmtree(self._scratch, ignore_errors=True)
         if self._prints_summary and self._text and sys.stderr is not None:
             print(self._text, end="", file=sys.stderr, flush=True)
 
@@ -85,6 +93,8 @@ class Digest:
         self.spills, self.warnings = flat(self._data["spills"]), flat(self._data["warnings"])
         # Without anything folded, the summary would only repeat errors that were just shown.
         self._text = _program.run(arguments, warn=False) if self._data["folded_lines"] else ""
+        if self.spills and not self._wants_trace:
+            self._text += "  From Python, warpgauge.digest(trace=True) says which of these kernels run.\n"
 
     def to_dict(self) -> dict[str, Any]:
         """What `warpgauge digest --json` prints."""

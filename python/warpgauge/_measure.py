@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import functools
 import json
@@ -10,14 +9,15 @@ import math
 import statistics
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal, overload
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, TypeVar, overload
 
 from . import _frameworks, _native
 from ._errors import NoWorkError
 from ._measurement import Measurement
 
 Function = Callable[[], object]
+_Answer = TypeVar("_Answer")
 
 # The card rests between samples, so Triton's default 125 ms become a limit of 1 s.
 _LIMIT_PER_TRITON_TIME = 8
@@ -75,8 +75,9 @@ class _Calls:
         return uses_jax
 
 
-@contextlib.contextmanager
-def _measured(calls: _Calls, options: _native.Options, stream: object = None) -> Iterator[ctypes.c_void_p]:
+def _run(
+    calls: _Calls, options: _native.Options, stream: object, read: Callable[[ctypes.c_void_p], _Answer]
+) -> _Answer:
     library = _native.library()
     address = None if stream is None else _frameworks.stream_address(stream)
     raised: list[BaseException] = []
@@ -96,7 +97,7 @@ def _measured(calls: _Calls, options: _native.Options, stream: object = None) ->
         if raised:
             raise raised.pop()
         _native.check(status)
-        yield result
+        return read(result)
     finally:
         library.warpgauge_result_free(result)
 
@@ -154,8 +155,7 @@ def measure(
         flops=flops or 0,
         bytes=bytes or 0,
     )
-    with _measured(_Calls(fn, prepare), options, stream) as result:
-        return _measurement_of(result)
+    return _run(_Calls(fn, prepare), options, stream, _measurement_of)
 
 
 def _quantile(ordered: Sequence[float], median: float, share: float) -> float:
@@ -183,7 +183,14 @@ def _warn_if_untrusted(result: ctypes.c_void_p) -> None:
     for cause in _measurement_of(result).causes:
         # Few samples are what a short `rep` asks for.
         if cause.verdict == "untrusted" and cause.kind != "too_few_samples":
-            warnings.warn(f"this time is untrusted: {cause.detail}", RuntimeWarning, stacklevel=3)
+            warnings.warn(f"this time is untrusted: {cause.detail}", RuntimeWarning, stacklevel=5)
+
+
+def _samples_and_median_ns(result: ctypes.c_void_p) -> tuple[list[float], float]:
+    _warn_if_untrusted(result)
+    library = _native.library()
+    samples = library.warpgauge_result_samples_ns(result)[: library.warpgauge_result_sample_count(result)]
+    return samples, library.warpgauge_result_median_ns(result)
 
 
 @overload
@@ -237,13 +244,10 @@ def do_bench(
             tensor.grad = None
         return fn()
 
-    library = _native.library()
     options = _native.Options(max_time_ns=max(1, round(1e6 * _LIMIT_PER_TRITON_TIME * (warmup + rep))))
     try:
-        with _measured(_Calls(without_gradients if tensors else fn, None), options) as result:
-            samples = library.warpgauge_result_samples_ns(result)[: library.warpgauge_result_sample_count(result)]
-            _warn_if_untrusted(result)
-            median_ns = library.warpgauge_result_median_ns(result)
+        calls = _Calls(without_gradients if tensors else fn, None)
+        samples, median_ns = _run(calls, options, None, _samples_and_median_ns)
     except NoWorkError:
         # An autotuned kernel may be given an empty grid, which Triton's own timer lets pass.
         warnings.warn("the function put no work on a GPU, so its time is 0", RuntimeWarning, stacklevel=2)

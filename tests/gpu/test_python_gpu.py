@@ -11,7 +11,6 @@ import warpgauge
 from locations import ROOT
 
 pytestmark = pytest.mark.gpu
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 SPIN = """
 extern "C" __global__ void spin(long long ns) {
@@ -35,6 +34,8 @@ def torch():
 
 @pytest.fixture(scope="module")
 def jax():
+    # Other tests' processes need the card's memory too.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     return pytest.importorskip("jax")
 
 
@@ -227,7 +228,7 @@ def test_a_running_profiler_keeps_cupti(torch, spin):
     assert "spin" in names and "cos" in names
 
 
-def test_a_profiler_that_ran_first_is_not_in_the_way():
+def test_a_profiler_that_ran_first_is_not_in_the_way(torch):
     program = ROOT / "tests/gpu/programs/profiler_first.py"
     environment = {**os.environ, "PYTHONPATH": os.path.dirname(warpgauge.__path__[0])}
     output = subprocess.run([sys.executable, program], env=environment, stdout=subprocess.PIPE, check=True).stdout
