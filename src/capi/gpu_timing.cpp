@@ -70,6 +70,20 @@ double unrecorded_wall_ns(const Callbacks& callbacks) {
   return median(std::move(times));
 }
 
+// A change of clock between the two would move only one of time and cycles.
+bool is_clearly_faster(const Time& one, const Time& other) {
+  constexpr double kMargin = 1.02;
+  return one.median_ns * kMargin < other.median_ns && one.cycles && other.cycles &&
+         *one.cycles * kMargin < *other.cycles;
+}
+
+bool has_overlapping_kernels(const Benchmark& row) {
+  constexpr double kMargin = 1.02;
+  double total_ns = 0;
+  for (const KernelSummary& kernel : row.kernels) total_ns += kernel.total_ns;
+  return total_ns > kMargin * row.time->median_ns;
+}
+
 Gpu require_gpu(std::optional<Gpu> gpu) {
   if (!gpu) throw no_work();
   return std::move(*gpu);
@@ -148,29 +162,55 @@ class GpuTiming {
   }
 
   template <typename Rig, typename... Arguments>
-  void time_with(const measure::Plan& plan, Arguments&&... arguments) {
+  measure::Measurement time_with(const measure::Plan& plan, Arguments&&... arguments) {
     Rig rig(gpu_, std::forward<Arguments>(arguments)...);
     const IdleAtEnd idle{gpu_};
-    std::move(measure::measure(rig, plan).front()).store_in(timed_.row);
-    workloads::add_instruments(rig, timed_.row.launches);
+    measure::Measurement measurement = std::move(measure::measure(rig, plan).front());
+    workloads::add_instruments(rig, measurement.launches);
+    return measurement;
+  }
+
+  template <typename Rig>
+  measure::Measurement time_on_stream_with(const measure::Plan& plan, const std::string& why_no_recorder) {
+    const std::vector<device::StreamRig::Work> work{{callbacks_.launch, callbacks_.prepare}};
+    return time_with<Rig>(plan, recorder_.get(), why_no_recorder, plan, work);
+  }
+
+  // CUPTI adds code to each kernel, which can slow one of many short blocks. Events add a fixed time instead.
+  void retime_if_slowed(const measure::Plan& plan, measure::Measurement& recorded) {
+    // Below this the events' own time would hide it.
+    constexpr double kShortestNs = 20 * kMicrosecond;
+    const auto samples = std::ssize(recorded.time.samples_ns);
+    if (plan.mode != Mode::kBurst || recorded.time.median_ns < kShortestNs || samples < 10) return;
+    recorder_.reset();
+    measure::Plan glance = plan;
+    glance.limits = {.iterations = std::clamp<int64_t>(samples / 10, 3, 9), .warmup_iterations = 1};
+    if (!is_clearly_faster(time_on_stream_with<device::StreamRig>(glance, "").time, recorded.time)) return;
+    const std::string reason = wg::format("CUPTI slowed this work to {}, as the kernels' times show",
+                                          format_duration(recorded.time.median_ns));
+    measure::Measurement unrecorded = time_on_stream_with<device::StreamRig>(plan, reason);
+    if (!is_clearly_faster(unrecorded.time, recorded.time)) return;
+    unrecorded.kernels = std::move(recorded.kernels);
+    unrecorded.launches = std::move(recorded.launches);
+    recorded = std::move(unrecorded);
   }
 
   void time_on_stream(const Habits& habits) {
     const measure::Plan plan = plan_for(measure::Subject::kKernel);
-    const std::vector<device::StreamRig::Work> work{{callbacks_.launch, callbacks_.prepare}};
-    if (habits.synchronises) {
-      time_with<UngatedRig>(plan, recorder_.get(), why_no_recorder_, plan, work);
-    } else {
-      time_with<device::StreamRig>(plan, recorder_.get(), why_no_recorder_, plan, work);
-    }
+    const bool recorded = recorder_ != nullptr;
+    measure::Measurement measurement = habits.synchronises
+                                           ? time_on_stream_with<UngatedRig>(plan, why_no_recorder_)
+                                           : time_on_stream_with<device::StreamRig>(plan, why_no_recorder_);
+    if (recorded && measurement.experiment.gated) retime_if_slowed(plan, measurement);
+    std::move(measurement).store_in(timed_.row);
     Trust& trust = *timed_.row.trust;
     if (habits.synchronises) {
-      trust.add({"synchronises", recorder_ ? Verdict::kTrusted : Verdict::kDoubtful,
+      trust.add({"synchronises", recorded ? Verdict::kTrusted : Verdict::kDoubtful,
                  "the function waits for the GPU, or takes long to queue its work, so it ran ungated",
-                 recorder_ ? "The time is the GPU's alone; the wall time has the waits too."
-                           : "With events the time holds the host's delays too."});
+                 recorded ? "The time is the GPU's alone; the wall time has the waits too."
+                          : "With events the time holds the host's delays too."});
     }
-    if (!recorder_) {
+    if (!recorded) {
       // A pair of events with nothing between them reads less.
       constexpr double kShortestKernelNs = 2000;
       const bool empty = timed_.row.time->median_ns < kShortestKernelNs;
@@ -195,7 +235,13 @@ class GpuTiming {
       if (callbacks_.finish) callbacks_.finish();
       if (several_devices) wait_for_every_device();
     };
-    time_with<device::ForeignRig>(plan, *recorder_, plan, device::ForeignRig::Work{prepare, callbacks_.launch, finish});
+    const device::ForeignRig::Work work{prepare, callbacks_.launch, finish};
+    time_with<device::ForeignRig>(plan, *recorder_, plan, work).store_in(timed_.row);
+    if (!callbacks_.finish && has_overlapping_kernels(timed_.row)) {
+      timed_.row.trust->add({"ungated_overlap", Verdict::kDoubtful,
+                             "how far the streams overlap depends on the host's launches, which recording slows",
+                             "Make them wait for the timed stream, and it for them, so that the gate holds them all."});
+    }
     if (several_devices) {
       timed_.row.notes.emplace_back(
           "the time is that of the slowest of several GPUs; only one was flushed and watched");

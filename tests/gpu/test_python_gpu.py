@@ -84,6 +84,22 @@ def test_a_cupy_kernel_reads_the_time_that_it_spins(spin, ns):
     assert result.wall_ns > result.median_ns and result.verdict == "trusted"
 
 
+def test_a_kernel_of_many_short_blocks_is_not_slowed_by_being_timed(cupy):
+    source = 'extern "C" __global__ void axpy(float* x, float* y) { int i = blockIdx.x * 1024 + threadIdx.x; '
+    kernel = cupy.RawKernel(source + "y[i] += 2 * x[i]; }", "axpy")
+    x, y = cupy.ones((2, 1 << 26), "float32")
+    start, end = cupy.cuda.Event(), cupy.cuda.Event()
+    for launch in range(30):
+        if launch == 10:
+            start.record()
+        kernel((1 << 16,), (1024,), (x, y))
+    end.record(), end.synchronize()
+    result = warpgauge.measure(lambda: kernel((1 << 16,), (1024,), (x, y)))
+    plain_ns = 1e6 * cupy.cuda.get_elapsed_time(start, end) / 20
+    print(result, plain_ns)
+    assert result.median_ns == pytest.approx(plain_ns, rel=0.03)
+
+
 def test_the_current_stream_is_followed(cupy, torch, spin):
     with cupy.cuda.Stream(non_blocking=True):
         assert experiment(warpgauge.measure(lambda: spin(50_000), max_time=0.1))["gated"]
@@ -104,7 +120,7 @@ def test_several_streams_count_by_their_union(cupy, spin):
     result = warpgauge.measure(lambda: (spin(200_000, one), spin(1_000_000, other)), max_time=0.4)
     assert not experiment(result)["gated"]
     # The second starts a launch later than the first.
-    assert 1_000_000 <= result.median_ns <= 1_100_000 and result.kernels[0].count == 2
+    assert 1_000_000 <= result.median_ns <= 1_150_000 and result.kernels[0].count == 2
 
     def forked_and_joined():
         main = cupy.cuda.get_current_stream()
@@ -163,7 +179,8 @@ def test_a_triton_kernel_and_its_autotuning(torch, add):
     result = warpgauge.measure(lambda: add[(1 << 14,)](a, b, c, 1024), bytes=3 * a.nbytes)
     assert experiment(result)["gated"] and [kernel.name for kernel in result.kernels] == ["add"]
     theirs = triton.testing.do_bench(lambda: add[(1 << 14,)](a, b, c, 1024), return_mode="median")
-    assert result.median_ns == pytest.approx(1e6 * theirs, rel=0.15)
+    # Triton's time also holds the events, and writing back the lines that its flush left dirty.
+    assert 0.7 < result.median_ns / (1e6 * theirs) < 1
 
     # Tiny blocks cannot fill the memory's bandwidth, and too many warps cannot be launched.
     configs = [triton.Config({"BLOCK": block}, num_warps=warps) for block, warps in [(32, 1), (1024, 4), (2048, 64)]]

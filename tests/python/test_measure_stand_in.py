@@ -36,6 +36,8 @@ def test_other_streams_and_waits_are_noticed(on_stand_in):
 
         result = measure(lambda: (launch(900_000, stream=5), launch(1000, stream=6)), cache="warm")
         assert result.median_ns == 900_000 and result.kernels[0].total_ns == 901_000
+        result = measure(lambda: (launch(900_000, stream=5), launch(500_000, stream=6)), cache="warm")
+        assert kinds(result)["ungated_overlap"] == "doubtful"
 
         result = measure(lambda: (launch(10_000), gpu.cuCtxSynchronize(), time.sleep(0.001), launch(20_000)))
         assert result.median_ns == 30_000 and result.wall_ns > 1e6 and kinds(result) == {"synchronises": "trusted"}
@@ -43,6 +45,15 @@ def test_other_streams_and_waits_are_noticed(on_stand_in):
         for stream in [0, 5]:
             assert measure(lambda: launch(9000, stream=stream), prepare=lambda: launch(50_000)).median_ns == 9000
         assert "captured" in raises(ValueError, lambda: measure(lambda: launch(1000), stream=0xCA9))
+    """)
+
+
+def test_work_that_cupti_slows_is_timed_again_with_events(on_stand_in):
+    on_stand_in("""
+        result = measure(lambda: launch(100_160, "many_blocks"))
+        assert abs(result.median_ns - 100_160) < 1 and row(result)["experiment"]["timer"] == "events"
+        assert kinds(result) == {"event_timer": "trusted"} and "110.2 us" in result.causes[0].detail
+        assert [kernel.name for kernel in result.kernels] == ["many_blocks"]
     """)
 
 

@@ -77,7 +77,8 @@ uint64_t play(const Operation& operation, uint64_t start_ns) {
   }
   if (*operation.name == "warpgauge_probe") words[0] = start_ns, words[1] = 2 * start_ns;
   if (*operation.name == "warpgauge_watch") words[0] = kInstrumentNs, words[1] = 0;
-  return start_ns + operation.duration_ns;
+  const bool slowed = *operation.name == "many_blocks" && !profiling.kinds.empty();
+  return start_ns + operation.duration_ns + (slowed ? operation.duration_ns / 10 : 0);
 }
 
 void record(const Operation& operation, uint64_t start_ns, uint64_t end_ns) {
