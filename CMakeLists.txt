@@ -4,6 +4,9 @@ project(warpgauge VERSION 0.1.0 LANGUAGES CXX)
 option(WARPGAUGE_TESTS "Build the unit tests" OFF)
 option(WARPGAUGE_WERROR "Treat compiler warnings as errors" "$ENV{CI}")
 
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -51,7 +54,7 @@ set_source_files_properties(src/cli/parse.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUS
 target_compile_options(warpgauge PRIVATE -O1)
 target_link_libraries(warpgauge PRIVATE warpgauge_core)
 target_link_options(warpgauge PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL)
-install(TARGETS warpgauge)
+include(cmake/install.cmake)
 
 if(WARPGAUGE_TESTS)
   enable_testing()

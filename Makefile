@@ -4,7 +4,7 @@ PYTHON := $(VENV)/bin/python
 # Without root the toolchain and libraries come from conda-forge, into build/conda.
 export PATH := $(CURDIR)/build/conda/bin:$(PATH)
 
-.PHONY: bench-gpu all demo test bench lint format clean configure test-programs
+.PHONY: bench-gpu all demo test bench lint format clean configure test-programs dist test-dist
 .PHONY: test-keras test-gpu test-corpus test-viewers test-browser test-actions test-slurm
 
 all: configure
@@ -21,6 +21,12 @@ demo: all
 	@tools/setup.sh python run
 	@tools/setup.sh gpu-plugin
 	build/warpgauge run examples/suite.toml --out build/demo
+
+# The wheel, the tarball and the source archive, in build/dist.
+dist:
+	@tools/setup.sh portable
+	@tools/setup.sh python dist
+	$(PYTHON) tools/dist.py
 
 test: test-programs
 	@tools/setup.sh python run test headers
@@ -45,6 +51,11 @@ test-corpus: all
 test-keras: all
 	@tools/setup.sh python run test keras
 	$(PYTHON) -m pytest tests/python/test_keras_fit.py
+
+# Checks what `make dist` made, and builds twice more: from a git URL, with the system's compiler and with conda's.
+test-dist: dist
+	@tools/setup.sh python test
+	WARPGAUGE_DIST=build/dist $(PYTHON) -m pytest tests/install
 
 test-browser: all
 	@tools/setup.sh python run test browser

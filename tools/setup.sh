@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # Installs what a make target lacks, and does nothing when it is all there.
 #   setup.sh native          compiler, CMake, ninja and libraries: Debian's packages, or conda-forge's without root
+#   setup.sh portable        conda-forge's compiler and libraries for glibc 2.28, into build/portable/toolchain
+#   setup.sh toolchain       for pip, which must not use root: prints "system", or else does and prints "portable"
 #   setup.sh python SET...   tools/requirements-SET.txt, into build/venv
 #   setup.sh gpu-plugin      JAX's CUDA plugin, into build/venv, if there is a GPU and no plugin for it
 #   setup.sh nsys            Nsight Systems for the benchmarks, into build/nsight
@@ -9,18 +11,34 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-debian_packages=(g++ cmake ninja-build libboost-dev libcli11-dev libfmt-dev libgmock-dev libgtest-dev libsqlite3-dev
-  libtomlplusplus-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev time)
-conda_packages=(gxx=13 cmake ninja libboost-headers cli11 fmt gmock gtest libsqlite tomlplusplus xxhash zstd zstd-static
-  nlohmann_json zlib python=3.12)
-headers=(span CLI/CLI.hpp boost/math/distributions/students_t.hpp fmt/core.h gmock/gmock.h nlohmann/json.hpp sqlite3.h
-  toml++/toml.h xxhash.h zlib.h zstd.h)
+debian_packages=(g++ libboost-dev libcli11-dev libfmt-dev libsqlite3-dev libtomlplusplus-dev libxxhash-dev libzstd-dev
+  nlohmann-json3-dev zlib1g-dev)
+debian_test_packages=(cmake ninja-build libgmock-dev libgtest-dev time)
+conda_packages=(gxx=13 sysroot_linux-64=2.28 cmake ninja libboost-headers cli11=2 fmt=12 tomlplusplus=3 xxhash
+  zstd zstd-static nlohmann_json=3 zlib)
+conda_test_packages=(gmock gtest python=3.12 time)
+# The last build on conda-forge that has a static library.
+conda_sqlite='sqlite=3.32.3=*_0'
+headers=(CLI/CLI.hpp boost/math/distributions/students_t.hpp fmt/core.h nlohmann/json.hpp sqlite3.h toml++/toml.h xxhash.h
+  zlib.h zstd.h)
+
+# Whether the compiler is new enough, and finds the libraries and the further headers given.
+can_build() {
+  local scratch status=0
+  scratch=$(mktemp -d)
+  {
+    printf '#include <version>\n#if _GLIBCXX_RELEASE < 12\n#error old\n#endif\nint main() {}\n'
+    for header in "${headers[@]}" "$@"; do printf '#if !__has_include(<%s>)\n#error missing\n#endif\n' "$header"; done
+  } >"$scratch/probe.cpp"
+  # shellcheck disable=SC2086 # Each of these variables may hold several words.
+  ${CXX:-c++} ${CXXFLAGS:-} -std=c++20 "$scratch/probe.cpp" -o "$scratch/probe" ${LDFLAGS:-} -static-libstdc++ \
+    -lsqlite3 -lz -lzstd >/dev/null 2>&1 || status=1
+  rm -r "$scratch"
+  return $status
+}
 
 native_is_complete() {
-  command -v cmake >/dev/null && command -v ninja >/dev/null || return 1
-  for header in "${headers[@]}"; do
-    printf '#if !__has_include(<%s>)\n#error missing\n#endif\n' "$header"
-  done | "${CXX:-c++}" -std=c++20 -Ibuild/conda/include -x c++ -E - >/dev/null 2>&1
+  command -v cmake >/dev/null && command -v ninja >/dev/null && can_build gmock/gmock.h
 }
 
 apt_install() {
@@ -35,22 +53,75 @@ apt_install() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
-conda_install() {
+# An activated conda or micromamba is a shell function, and leaves its program's path in a variable.
+find_conda() {
+  command -v micromamba || command -v "${MAMBA_EXE:-mamba}" || command -v "${CONDA_EXE:-conda}"
+}
+
+# conda_create PREFIX ARGUMENT...
+conda_create() {
   local conda
-  conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
-  echo "Installing from conda-forge into build/conda" >&2
-  "$conda" create -y -q -p "$PWD/build/conda" --override-channels -c conda-forge "${conda_packages[@]}" >&2
+  conda=$(find_conda) && "$conda" create -y -q -p "$PWD/$1" --override-channels -c conda-forge "${@:2}" >&2
+}
+
+# Licences stay in conda's cache, which can be emptied. The build looks for them in PREFIX/share/licenses.
+keep_licenses() {
+  local record unpacked name
+  for record in "$1"/conda-meta/*.json; do
+    unpacked=$(sed -n 's/^ *"extracted_package_dir": "\(.*\)",\?$/\1/p' "$record")
+    name=$(basename "${record%-*-*}")
+    [ -d "$unpacked/info/licenses" ] || continue
+    mkdir -p "$1/share/licenses/$name" && cp -r "$unpacked/info/licenses/." "$1/share/licenses/$name" || return 1
+  done
+}
+
+# conda_toolchain PREFIX PACKAGE...
+conda_toolchain() {
+  local prefix=$1
+  find_conda >/dev/null || return 1
+  echo "Installing a compiler and libraries from conda-forge into $prefix" >&2
+  rm -rf "$prefix"
+  conda_create "$prefix" "${conda_packages[@]}" "${@:2}" && keep_licenses "$prefix" &&
+    conda_create "$prefix/sqlite" --no-deps "$conda_sqlite" &&
+    cp --remove-destination "$prefix/sqlite/include/sqlite3.h" "$prefix/include" &&
+    cp "$prefix/sqlite/lib/libsqlite3.a" "$prefix/lib"
+}
+
+# explain_missing_toolchain DEBIAN_PACKAGE...
+explain_missing_toolchain() {
+  echo "warpgauge needs a C++20 compiler (GCC 12 or later) and some libraries." >&2
+  if find_conda >/dev/null; then
+    echo "They could not be installed from conda-forge; the reason is above." >&2
+  else
+    echo "No root is needed: put micromamba or conda on the PATH (on a cluster, try 'module avail conda') and try again." >&2
+  fi
+  if command -v apt-get >/dev/null; then
+    echo "With root, on Debian 12, Ubuntu 24.04 or later: sudo apt-get install $*" >&2
+  fi
+  exit 2
 }
 
 setup_native() {
   export PATH="$PWD/build/conda/bin:$PATH"
   native_is_complete && return
-  apt_install "${debian_packages[@]}" && native_is_complete && return
-  conda_install && hash -r && native_is_complete && return
-  echo "warpgauge needs a C++20 compiler, CMake, ninja and some libraries. Install them with" >&2
-  echo "  sudo apt-get install ${debian_packages[*]}" >&2
-  echo "or, without root, put micromamba or conda on the PATH and run make again." >&2
-  exit 2
+  local packages=("${debian_packages[@]}" "${debian_test_packages[@]}")
+  apt_install "${packages[@]}" && native_is_complete && return
+  conda_toolchain build/conda "${conda_test_packages[@]}" && hash -r && native_is_complete && return
+  explain_missing_toolchain "${packages[@]}"
+}
+
+setup_portable() {
+  local prefix=build/portable/toolchain wanted="${conda_packages[*]} $conda_sqlite"
+  [ "$(cat $prefix/installed.txt 2>/dev/null)" = "$wanted" ] && return
+  conda_toolchain $prefix || return 1
+  # This compiler would write its own folder into every file that it links, as a place to load libraries from.
+  sed -i 's/-rpath [^ }]*//g' $prefix/lib/gcc/*/*/*specs && echo "$wanted" >$prefix/installed.txt
+}
+
+setup_toolchain() {
+  can_build && echo system && return
+  setup_portable && echo portable && return
+  explain_missing_toolchain "${debian_packages[@]}"
 }
 
 setup_python() {
@@ -73,11 +144,9 @@ setup_python() {
 
 # A peer of the benchmarks. conda-forge's Nsight Compute carries it; without conda it is left out.
 setup_nsys() {
-  local conda
-  if command -v nsys >/dev/null || [ -d build/nsight ]; then return; fi
-  conda=$(command -v micromamba || command -v mamba || command -v conda) || return 0
+  if command -v nsys >/dev/null || [ -d build/nsight ] || ! find_conda >/dev/null; then return; fi
   echo "Installing nsight-compute (1.4 GB) from conda-forge into build/nsight" >&2
-  "$conda" create -y -q -p "$PWD/build/nsight" --override-channels -c conda-forge nsight-compute >&2
+  conda_create build/nsight nsight-compute
 }
 
 setup_debian() {
@@ -88,11 +157,10 @@ setup_debian() {
 }
 
 setup_program() {
-  local name missing=() conda
+  local name missing=()
   for name in "$@"; do PATH="$PWD/build/tools/bin:$PATH" command -v "$name" >/dev/null || missing+=("$name"); done
   [ ${#missing[@]} = 0 ] && return
-  conda=$(command -v micromamba || command -v mamba || command -v conda) &&
-    "$conda" create -y -q -p "$PWD/build/tools" --override-channels -c conda-forge "${missing[@]}" >&2 && return
+  conda_create build/tools "${missing[@]}" && return
   echo "This needs ${missing[*]} on the PATH, or micromamba or conda to install it." >&2
   exit 2
 }
@@ -112,8 +180,10 @@ case "${1:-}" in
   gpu-plugin) setup_gpu_plugin ;;
   nsys) setup_nsys ;;
   native) setup_native ;;
+  portable) setup_portable || { echo "A portable build needs conda-forge, through micromamba or conda on the PATH." >&2; exit 2; } ;;
+  toolchain) setup_toolchain ;;
   python) setup_python "${@:2}" ;;
   debian) setup_debian "${@:2}" ;;
   program) setup_program "${@:2}" ;;
-  *) echo "usage: tools/setup.sh native | gpu-plugin | nsys | python SET... | debian NAME... | program NAME..." >&2; exit 2 ;;
+  *) sed -n 's/^#   /usage: /p' tools/setup.sh >&2; exit 2 ;;
 esac

@@ -17,7 +17,7 @@ constexpr int kExitFinding = 1;
 constexpr int kExitError = 2;
 constexpr int kExitInconclusive = 3;
 
-// One row drives parsing and --help.
+// One row drives parsing, --help, the manual page and completions.
 struct Option {
   // Without the dashes.
   std::string_view name;
@@ -95,5 +95,8 @@ constexpr size_t kAnyNumber = SIZE_MAX;
 // Throws Error for bad usage.
 Arguments parse_arguments(const Command& command, std::vector<std::string> words);
 std::string help_text(const Command& command);
+// The parts of --help that the manual page shares.
+std::string usage_line(const Command& command);
+std::string describe_option(const Option& option);
 
 }  // namespace wg::cli

@@ -26,6 +26,10 @@ Command history_list_command();
 Command history_show_command();
 Command history_changes_command();
 Command history_export_command();
+Command init_command();
+Command completions_command();
+Command complete_command();
+Command man_command();
 
 std::vector<Command> all_commands() {
   return {
@@ -63,7 +67,28 @@ std::vector<Command> all_commands() {
 
       // This machine
       doctor_command(),
+      init_command(),
+      completions_command(),
+      complete_command(),
+      man_command(),
   };
+}
+
+std::vector<Command> listed_commands() {
+  std::vector<Command> commands = all_commands();
+  std::erase_if(commands, [](const Command& command) { return command.summary.empty(); });
+  return commands;
+}
+
+const Command* take_command(const std::vector<Command>& commands, std::vector<std::string>& words) {
+  for (size_t length = std::min<size_t>(2, words.size()); length > 0; --length) {
+    const std::string name = length == 2 ? words[0] + " " + words[1] : words[0];
+    const auto found = std::ranges::find(commands, name, &Command::name);
+    if (found == commands.end()) continue;
+    words.erase(words.begin(), words.begin() + length);
+    return &*found;
+  }
+  return nullptr;
 }
 
 }  // namespace wg::cli

@@ -32,18 +32,6 @@ std::string overview(const std::vector<Command>& commands, std::string_view pref
       command_list(commands, prefix));
 }
 
-// The command with the longest name that `words` start with; removes that name from them.
-const Command* take_command(const std::vector<Command>& commands, std::vector<std::string>& words) {
-  for (size_t length = std::min<size_t>(2, words.size()); length > 0; --length) {
-    const std::string name = length == 2 ? words[0] + " " + words[1] : words[0];
-    const auto found = std::ranges::find(commands, name, &Command::name);
-    if (found == commands.end()) continue;
-    words.erase(words.begin(), words.begin() + length);
-    return &*found;
-  }
-  return nullptr;
-}
-
 int explain_commands(const std::vector<Command>& commands, const std::vector<std::string>& words) {
   const bool is_group = !words.empty() && !command_list(commands, words[0] + " ").empty();
   const size_t known_words = is_group ? 1 : 0;

@@ -1,0 +1,23 @@
+# What `cmake --install` lays out. The wheel and the tarball are made from it, and nothing in it knows its prefix.
+add_custom_target(warpgauge_installed)
+add_dependencies(warpgauge_installed warpgauge)
+
+install(TARGETS warpgauge DESTINATION bin)
+install(CODE "set(program \"$<TARGET_FILE:warpgauge>\")\nset(scratch \"${PROJECT_BINARY_DIR}/generated\")")
+install(SCRIPT cmake/install_generated.cmake)
+install(DIRECTORY schemas DESTINATION share/warpgauge)
+install(FILES README.md DESTINATION share/doc/warpgauge)
+install(DIRECTORY docs examples DESTINATION share/doc/warpgauge PATTERN __pycache__ EXCLUDE)
+include(cmake/licenses.cmake)
+
+if(TARGET warpgauge_c)
+  add_dependencies(warpgauge_installed warpgauge_c)
+  set(package_folder lib/cmake/warpgauge)
+  set_target_properties(warpgauge_c PROPERTIES EXPORT_NAME warpgauge)
+  install(TARGETS warpgauge_c EXPORT warpgauge LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+  install(DIRECTORY include/warpgauge DESTINATION include)
+  install(EXPORT warpgauge NAMESPACE warpgauge:: FILE warpgaugeConfig.cmake DESTINATION ${package_folder})
+  include(CMakePackageConfigHelpers)
+  write_basic_package_version_file(warpgaugeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+  install(FILES ${PROJECT_BINARY_DIR}/warpgaugeConfigVersion.cmake DESTINATION ${package_folder})
+endif()
