@@ -44,6 +44,8 @@ foreach(feature IN LISTS features)
   include(${feature})
 endforeach()
 warpgauge_compile_by_folder(warpgauge_core)
+# fmt's large header must come before any string is formatted.
+set_source_files_properties(src/base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(warpgauge ${cli_sources})
