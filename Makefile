@@ -30,6 +30,7 @@ dist:
 
 test: test-programs
 	@tools/setup.sh python run test headers
+	@$(PYTHON) tools/cuda_headers.py
 	ctest --preset unit
 	$(PYTHON) -m pytest
 

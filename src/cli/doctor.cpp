@@ -35,6 +35,11 @@ report::Table checks_table(const std::vector<workloads::Check>& checks) {
                           check.detail});
     if (!check.found)
       table.rows.push_back({"", "", wg::format("Needed for {}. {}", check.needed_for, check.remedy.value_or(""))});
+    if (check.source) table.rows.push_back({"", "", report::Cell("Found " + *check.source + ".", Style::kDim)});
+    for (const workloads::PassedOver& other : check.passed_over) {
+      const std::string text = wg::format("Not {}, found {}, because {}.", other.file, other.source, other.reason);
+      table.rows.push_back({"", "", report::Cell(text, Style::kDim)});
+    }
   }
   return table;
 }

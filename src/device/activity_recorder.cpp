@@ -30,10 +30,7 @@ std::string_view copy_name(uint8_t copy_kind) {
   return copy_kind == 1 ? "[copy to device]" : copy_kind == 2 ? "[copy to host]" : "[copy on device]";
 }
 
-DynamicLibrary load_cupti(const Path& near) {
-  if (auto library = load_cuda_library("cupti", near)) return *library;
-  throw missing_library("CUPTI", "nvidia-cuda-cupti");
-}
+DynamicLibrary load_cupti(const Path& near) { return require_cuda_library(kCupti, near); }
 
 // Names outlive each recorder, and CUPTI's own strings do not.
 std::string_view intern(std::string_view name) {

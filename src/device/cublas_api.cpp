@@ -11,11 +11,7 @@ Error describe(const char* function, int status) {
 }
 
 const Library& library() {
-  static const Library kLibrary = [] {
-    const std::optional<DynamicLibrary> loaded = load_cuda_library("cublasLt");
-    if (!loaded) throw missing_library("cuBLASLt", "nvidia-cublas");
-    return Library{*loaded};
-  }();
+  static const Library kLibrary{require_cuda_library(kCublas)};
   return kLibrary;
 }
 

@@ -92,6 +92,15 @@ struct CallbackData {
   uint32_t correlation;
 };
 
+// The number of cuModuleGetFunction, and that call's arguments.
+constexpr uint32_t kGetFunctionCallback = 23;
+
+struct GetFunctionArguments {
+  void** function;
+  void* module;
+  const char* name;
+};
+
 // The driver's description of a graph's kernel node, as callbacks see it. `kernel` counts only if `function` is null.
 struct KernelNode {
   const void* function;

@@ -11,14 +11,6 @@
 namespace wg::device {
 namespace {
 
-// CUPTI's number for cuModuleGetFunction, and that call's arguments.
-constexpr uint32_t kGetFunctionCallback = 23;
-struct GetFunctionArguments {
-  cuda::Handle* function;
-  cuda::Handle module;
-  const char* name;
-};
-
 struct Seen {
   Call<int*, int, cuda::Handle> attribute;
   std::mutex mutex;
@@ -28,7 +20,7 @@ struct Seen {
 void on_get_function(void* user, uint32_t /*domain*/, uint32_t /*id*/, const void* data) {
   const auto& call = *static_cast<const cupti::CallbackData*>(data);
   if (call.site != cupti::kExit || call.status == nullptr || *call.status != 0) return;
-  const auto& arguments = *static_cast<const GetFunctionArguments*>(call.parameters);
+  const auto& arguments = *static_cast<const cupti::GetFunctionArguments*>(call.parameters);
   Seen& seen = *static_cast<Seen*>(user);
   int bytes = 0;
   if (!seen.attribute.succeeds(&bytes, cuda::kFunctionLocalBytes, *arguments.function)) return;
@@ -41,7 +33,7 @@ void on_get_function(void* user, uint32_t /*domain*/, uint32_t /*id*/, const voi
 
 std::map<std::string, int64_t> local_memory_of_functions_loaded(const std::function<void()>& work, const Path& near) {
   const std::optional<DynamicLibrary> driver = load_driver_library("libcuda.so.1");
-  const std::optional<DynamicLibrary> library = driver ? load_cuda_library("cupti", near) : std::nullopt;
+  const std::optional<DynamicLibrary> library = driver ? load_cuda_library(kCupti.stem, near) : std::nullopt;
   if (!library) {
     work();
     return {};
@@ -54,7 +46,7 @@ std::map<std::string, int64_t> local_memory_of_functions_loaded(const std::funct
   const bool subscribed = subscribe.succeeds(&subscriber, on_get_function, &seen);
   const auto leave = [&](void* handle) { unsubscribe.status(handle); };
   std::unique_ptr<void, decltype(leave)> subscription(subscribed ? subscriber : nullptr, leave);
-  if (subscribed) enable.status(1, subscriber, cupti::kDriverDomain, kGetFunctionCallback);
+  if (subscribed) enable.status(1, subscriber, cupti::kDriverDomain, cupti::kGetFunctionCallback);
   work();
   subscription.reset();
   return std::move(seen.local_bytes);

@@ -11,8 +11,10 @@
 // Finds NVIDIA's libraries and tools where people keep them.
 namespace wg::device {
 
-// Folders that hold a CUDA toolkit's bin, include and lib, in the order they are tried: $CUDA_HOME, $CUDA_PATH,
-// $CUDA_ROOT, conda, pip's nvidia folders, the nvcc on the PATH, /usr/local/cuda.
+constexpr int kOldestCudaMajor = 12;
+constexpr int kNewestCudaMajor = 13;
+
+// The toolkits of every place in cuda_places.hpp, in the order they are tried.
 std::vector<Path> cuda_folders();
 
 // libcuda.so.1 or libnvidia-ml.so.1, which come with the driver.
@@ -20,18 +22,53 @@ std::optional<DynamicLibrary> load_driver_library(const std::string& name);
 
 // The newest CUDA that the driver runs, as 13000 for 13.0; 0 without a driver. It does not start CUDA.
 int driver_cuda_version();
+// 13000 as "13.0".
+std::string cuda_version_text(int version);
+// The newest major version that suits both us and the driver.
+int usable_cuda_major();
+// Why the driver cannot run what was built for this major version, or nothing.
+std::optional<std::string> driver_too_old_for(int major);
 
-// A toolkit library by its stem, such as "cupti". A copy already in the process wins; then one beside `near`, the
-// library that we must share it with; then the newest major version that the driver runs.
-std::optional<DynamicLibrary> load_cuda_library(std::string_view stem, const Path& near = {});
-// The files that load_cuda_library() would try, without loading any.
+struct ToolkitLibrary {
+  std::string_view title;
+  // Of its file name.
+  std::string_view stem;
+  std::string_view pip_package;
+};
+constexpr ToolkitLibrary kCupti{"CUPTI", "cupti", "nvidia-cuda-cupti"};
+constexpr ToolkitLibrary kCublas{"cuBLASLt", "cublasLt", "nvidia-cublas"};
+constexpr ToolkitLibrary kNvrtc{"NVRTC", "nvrtc", "nvidia-cuda-nvrtc"};
+
+struct LibraryCopy {
+  Path file;
+  int major = 0;
+  // Where it was found, as in CudaPlace.
+  std::string source;
+  // Why it cannot be used.
+  std::optional<std::string> problem;
+};
+
+// Every copy of a library, in the order they are tried; none is loaded. One already in the process comes first. Then
+// come those for the major version that is in use, by the plugin `near` or by this process, and then the rest. Those
+// beside the plugin come before the other places.
+std::vector<LibraryCopy> cuda_library_copies(std::string_view stem, const Path& near = {});
+// The files of those that have no problem.
 std::vector<Path> cuda_library_files(std::string_view stem, const Path& near = {});
 
-// Says that a toolkit library is missing, and which pip package has it.
-Error missing_library(std::string_view title, std::string_view pip_package);
+struct LibrarySearch {
+  // The first copy that has no problem.
+  std::optional<DynamicLibrary> library;
+  std::vector<LibraryCopy> copies;
+};
+LibrarySearch search_cuda_library(std::string_view stem, const Path& near = {});
+std::optional<DynamicLibrary> load_cuda_library(std::string_view stem, const Path& near = {});
 
-// Where a toolkit library is, loading it only if the loader alone knows. Throws missing_library().
-Path locate_cuda_library(std::string_view title, std::string_view stem, std::string_view pip_package);
+// Says why none of these copies serves, and how to get one that does.
+Error unusable_library(const ToolkitLibrary& library, const std::vector<LibraryCopy>& copies);
+// Throws unusable_library().
+DynamicLibrary require_cuda_library(const ToolkitLibrary& library, const Path& near = {});
+// The same, but loads it only if the loader alone knows where it is.
+void check_cuda_library(const ToolkitLibrary& library);
 
 // A program such as "nvcc", on the PATH or in a CUDA folder.
 std::optional<Path> find_cuda_tool(std::string_view name);

@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "base/version.hpp"
-#include "device/libraries.hpp"
+#include "device/cuda.hpp"
 #include "device/nvml.hpp"
 
 namespace wg::device {
@@ -38,15 +38,31 @@ std::optional<std::string> git_commit() {
   return environment("GITHUB_SHA");
 }
 
-}  // namespace
+// Without NVML, what CUDA knows of them, in its own numbering.
+std::vector<GpuFacts> gpu_facts() {
+  if (nvml_driver_version()) return nvml_gpus();
+  std::vector<GpuFacts> gpus;
+  try {
+    int count = 0;
+    cuda::driver().device_count(&count);
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+      const Card card = describe_card(ordinal);
+      gpus.push_back({ordinal, card.name, card.uuid, card.memory_bytes,
+                      wg::format("{}.{}", card.architecture / 10, card.architecture % 10)});
+    }
+  } catch (const Error&) {
+    return {};
+  }
+  return gpus;
+}
 
-std::string cuda_version_text(int version) { return wg::format("{}.{}", version / 1000, version % 1000 / 10); }
+}  // namespace
 
 Machine describe_machine() {
   utsname system{};
   uname(&system);
   Machine machine{.host = system.nodename,
-                  .gpus = nvml_gpus(),
+                  .gpus = gpu_facts(),
                   .cpu = {cpu_model(system), usable_cores()},
                   .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
                   .disk = disk_facts(),

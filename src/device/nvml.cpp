@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "device/libraries.hpp"
 #include "device/nvml_api.hpp"
 
@@ -67,6 +68,12 @@ std::optional<double> sum_fields(std::span<const nvml::FieldValue> values) {
   return sum;
 }
 
+bool knows_throttle_totals() {
+  constexpr int64_t kFirstDriver = 580;
+  static const bool kKnows = parse_integer(split(read_text(nvml_api()->driver_version), '.')[0]) >= kFirstDriver;
+  return kKnows;
+}
+
 }  // namespace
 
 std::vector<GpuFacts> nvml_gpus() {
@@ -110,9 +117,11 @@ measure::Health GpuMonitor::health(bool with_power) const {
   health.thermal.active = (reasons & (nvml::kReasonSoftwareThermal | nvml::kReasonHardwareThermal)) != 0;
   nvml::FieldValue totals[] = {
       {nvml::kFieldPowerCap}, {nvml::kFieldPowerBrake}, {nvml::kFieldSoftwareThermal}, {nvml::kFieldHardwareThermal}};
-  if (nvml_api()->fields.succeeds(device_, std::size(totals), totals)) {
+  if (knows_throttle_totals() && nvml_api()->fields.succeeds(device_, std::size(totals), totals)) {
     health.power.total_ns = sum_fields(std::span(totals).first(2));
     health.thermal.total_ns = sum_fields(std::span(totals).last(2));
+  } else if (nvml_api()->fields.succeeds(device_, 1, totals)) {
+    health.power.total_ns = sum_fields(std::span(totals).first(1));
   }
   if (with_power) {
     health.power_w = power_w();

@@ -32,12 +32,11 @@ struct Nvrtc {
 
 const Nvrtc& nvrtc_api() {
   static const Nvrtc kApi = [] {
-    const std::optional<DynamicLibrary> library = load_cuda_library("nvrtc");
-    if (!library) throw missing_library("NVRTC", "nvidia-cuda-nvrtc");
+    const DynamicLibrary library = require_cuda_library(kNvrtc);
     // NVRTC opens this by its bare name, which the loader does not find in a pip or module folder.
-    for (const Path& builtins : list_folder(library->path().parent_path(), "libnvrtc-builtins.so.*"))
+    for (const Path& builtins : list_folder(library.path().parent_path(), "libnvrtc-builtins.so.*"))
       DynamicLibrary::open(builtins);
-    return Nvrtc{*library};
+    return Nvrtc{library};
   }();
   return kApi;
 }

@@ -9,7 +9,14 @@
 namespace wg::device {
 namespace {
 
-int cuda_major() { return driver_cuda_version() / 1000 == 12 ? 12 : 13; }
+std::vector<std::string> gpu_plugin_patterns(int newest_major, int oldest_major) {
+  std::vector<std::string> patterns;
+  for (int major = newest_major; major >= oldest_major; --major) {
+    patterns.push_back(wg::format("jax_plugins/xla_cuda{}/xla_cuda_plugin.so", major));
+    patterns.push_back(wg::format("xla_plugins/xla_cuda{}_pjrt/*.so", major));
+  }
+  return patterns;
+}
 
 // The variable holds "name:path,name:path".
 std::optional<Path> plugin_named_for_jax(DeviceKind device) {
@@ -29,13 +36,8 @@ std::optional<Path> plugin_from_environment() { return environment("WARPGAUGE_PL
 std::optional<Path> find_plugin(DeviceKind device) {
   if (auto named = plugin_named_for_jax(device)) return named;
   if (device == DeviceKind::kCpu) return find_in_python_packages({"xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"});
-  std::vector<std::string> patterns;
   // A driver runs its own CUDA version and older ones.
-  for (int major = cuda_major(); major >= 12; --major) {
-    patterns.push_back(wg::format("jax_plugins/xla_cuda{}/xla_cuda_plugin.so", major));
-    patterns.push_back(wg::format("xla_plugins/xla_cuda{}_pjrt/*.so", major));
-  }
-  return find_in_python_packages(patterns);
+  return find_in_python_packages(gpu_plugin_patterns(usable_cuda_major(), kOldestCudaMajor));
 }
 
 Error missing_plugin(DeviceKind device) {
@@ -43,9 +45,13 @@ Error missing_plugin(DeviceKind device) {
     return Error("no PJRT plugin for the CPU was found; HLO runs through one",
                  "Run 'pip install xla-cpu-pjrt', or give one with --plugin.");
   }
-  return Error(
-      "no PJRT plugin for the GPU was found; HLO runs through one",
-      wg::format("Run 'pip install \"jax[cuda{}]\"', give one with --plugin, or use --device cpu.", cuda_major()));
+  const std::string remedy = wg::format(
+      "Run 'pip install \"jax[cuda{}]\"', give one with --plugin, or use --device cpu.", usable_cuda_major());
+  const std::optional<std::string> too_old = driver_too_old_for(kNewestCudaMajor);
+  if (const auto newer =
+          too_old ? find_in_python_packages(gpu_plugin_patterns(kNewestCudaMajor, kNewestCudaMajor)) : std::nullopt)
+    return Error(wg::format("the plugin {} cannot be used, because {}", newer->string(), *too_old), remedy);
+  return Error("no PJRT plugin for the GPU was found; HLO runs through one", remedy);
 }
 
 }  // namespace wg::device

@@ -1,5 +1,7 @@
 #include "device/python_packages.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 
 #include "base/process.hpp"
@@ -9,12 +11,32 @@
 namespace wg::device {
 namespace {
 
+constexpr std::string_view kPackageFolders = "lib*/python3*/*-packages";
+
+// Of the program, or of libwarpgauge inside another program.
+Path own_code_folder() {
+  Dl_info info{};
+  const bool known = dladdr(kPackageFolders.data(), &info) != 0 && info.dli_fname != nullptr;
+  const bool is_library = known && Path(info.dli_fname).filename().string().starts_with("libwarpgauge.so");
+  return (is_library ? std::filesystem::absolute(info.dli_fname) : own_executable()).parent_path();
+}
+
+// The folder into which pip put our wheel, and with it the extras.
+std::vector<Path> own_package_folders() {
+  const Path above = own_code_folder().parent_path();
+  std::vector<Path> folders = find_under({above}, kPackageFolders);
+  // Where the program is after `pip install --target`, and where the library always is.
+  folders.insert(folders.end(), {above, above.parent_path()});
+  std::erase_if(folders, [](const Path& folder) { return !is_file(folder / "warpgauge/lib/libwarpgauge.so.1"); });
+  return folders;
+}
+
 std::vector<Path> python_prefixes() {
   std::vector<Path> prefixes;
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     if (const auto prefix = environment(variable)) prefixes.emplace_back(*prefix);
   }
-  const Path own_folder = own_executable().parent_path();
+  const Path own_folder = own_code_folder();
   // `make demo` keeps its packages in build/venv.
   prefixes.insert(prefixes.end(), {own_folder.parent_path(), own_folder / "venv"});
   for (const Path& folder : environment_paths("PATH")) {
@@ -42,8 +64,10 @@ std::optional<Path> first_match(const std::vector<Path>& roots, const std::vecto
 const std::vector<Path>& python_package_folders() {
   static const std::vector<Path> kFolders = [] {
     std::vector<Path> folders = environment_paths("PYTHONPATH");
-    for (const Path& folder : find_under(python_prefixes(), "lib*/python3*/*-packages")) {
-      if (std::ranges::find(folders, folder) == folders.end()) folders.push_back(folder);
+    for (const std::vector<Path>& more : {own_package_folders(), find_under(python_prefixes(), kPackageFolders)}) {
+      for (const Path& folder : more) {
+        if (std::ranges::find(folders, folder) == folders.end()) folders.push_back(folder);
+      }
     }
     return folders;
   }();

@@ -9,7 +9,7 @@
 
 namespace wg::device {
 
-// Where pip puts packages, most specific first: $PYTHONPATH, the active environment, the one that holds this binary,
+// Where pip puts packages, most specific first: $PYTHONPATH, the environment that holds our wheel, the active one,
 // then those of each Python on the PATH. No interpreter is started.
 const std::vector<Path>& python_package_folders();
 

@@ -9,6 +9,19 @@
 
 namespace wg::workloads {
 
+// A copy of a library that is not the one in use.
+struct PassedOver {
+  std::string file;
+  std::string source;
+  std::string reason;
+
+  static void fields(auto& self, auto& visit) {
+    WG_FIELD(file);
+    WG_FIELD(source);
+    WG_FIELD(reason);
+  }
+};
+
 // One thing that warpgauge can make use of.
 struct Check {
   std::string name;
@@ -17,6 +30,9 @@ struct Check {
   // What was found, or why it cannot be used.
   std::string detail;
   std::optional<std::string> remedy;
+  // Where a library was found, such as "under $CUDA_HOME".
+  std::optional<std::string> source;
+  std::vector<PassedOver> passed_over;
 
   static void fields(auto& self, auto& visit) {
     WG_FIELD(name);
@@ -24,6 +40,8 @@ struct Check {
     WG_FIELD(found);
     WG_FIELD(detail);
     WG_FIELD(remedy);
+    WG_FIELD(source);
+    WG_FIELD(passed_over);
   }
 };
 

@@ -19,6 +19,8 @@
 namespace wg::workloads {
 namespace {
 
+constexpr std::string_view kWithoutNvml = "without NVML, throttling and power go unseen";
+
 void skip(Job& job, const std::string& reason) {
   for (Case& item : job.cases) {
     if (item.error) continue;
@@ -61,6 +63,7 @@ class Run {
   void announce() {
     const std::string plugin = target_.plugin.empty() ? "" : ", with " + results_.machine.versions["plugin"];
     print_note(wg::format("Running{} on {}{}.", label_, target_.description, plugin));
+    if (lacks_nvml()) print_warning(wg::format("{}; 'warpgauge doctor' tells more", kWithoutNvml));
   }
 
   // Throws Interrupted, as does step().
@@ -98,6 +101,8 @@ class Run {
   }
 
  private:
+  bool lacks_nvml() const { return device() == DeviceKind::kGpu && !results_.machine.versions.contains("driver"); }
+
   // One shard may well get only what cannot run here, or nothing.
   void select_jobs(bool is_shard) {
     bool any = false;
@@ -145,6 +150,7 @@ class Run {
     rows_[next_] = runner_->rows();
     for (Benchmark& row : rows_[next_]) {
       if (out_) row.recipe = recipes_[next_];
+      if (row.time && lacks_nvml()) row.notes.emplace_back(kWithoutNvml);
     }
     results_.machine.versions.insert(runner_->versions().begin(), runner_->versions().end());
     runner_.reset();

@@ -62,7 +62,7 @@ void prepare(std::span<Job* const> jobs, Progress& progress, std::map<std::strin
       if (spec.cutlass_kernel && !item.error) by_checkout[spec.cutlass_dir].push_back(&item);
     }
   }
-  if (uses_cublas) device::locate_cuda_library("cuBLASLt", "cublasLt", "nvidia-cublas");
+  if (uses_cublas) device::check_cuda_library(device::kCublas);
   for (const auto& [checkout, cases] : by_checkout) {
     const Path headers = gemm::find_cutlass_headers(checkout);
     versions["cutlass"] = gemm::cutlass_version(headers);

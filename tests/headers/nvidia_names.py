@@ -1,0 +1,173 @@
+"""What NVIDIA's headers call each thing that src/device/*_api.hpp declares."""
+
+
+def named(prefix, pairs):
+    """ "Ours=THEIRS ..." for the constants kOurs and `prefix` + THEIRS."""
+    return {f"k{ours}": prefix + theirs for ours, theirs in (pair.split("=") for pair in pairs.split())}
+
+
+CONSTANTS = {
+    "cuda": {
+        **named("CUDA_ERROR_", "InvalidValue=INVALID_VALUE OutOfMemory=OUT_OF_MEMORY NoDevice=NO_DEVICE"),
+        **named("CUDA_ERROR_", "NotReady=NOT_READY"),
+        **named(
+            "CU_DEVICE_ATTRIBUTE_",
+            """DeviceClockKhz=CLOCK_RATE DeviceMultiprocessors=MULTIPROCESSOR_COUNT DeviceL2Bytes=L2_CACHE_SIZE
+            DeviceMemoryClockKhz=MEMORY_CLOCK_RATE DeviceMemoryBusBits=GLOBAL_MEMORY_BUS_WIDTH
+            DeviceMajor=COMPUTE_CAPABILITY_MAJOR DeviceMinor=COMPUTE_CAPABILITY_MINOR
+            DeviceThreadsPerMultiprocessor=MAX_THREADS_PER_MULTIPROCESSOR""",
+        ),
+        **named(
+            "CU_FUNC_ATTRIBUTE_",
+            """FunctionSharedBytes=SHARED_SIZE_BYTES FunctionLocalBytes=LOCAL_SIZE_BYTES FunctionRegisters=NUM_REGS
+            FunctionMaxDynamicSharedBytes=MAX_DYNAMIC_SHARED_SIZE_BYTES""",
+        ),
+        **named("CU_JIT_", "JitErrorLog=ERROR_LOG_BUFFER JitErrorLogSize=ERROR_LOG_BUFFER_SIZE_BYTES"),
+        "kHostMemoryMapped": "CU_MEMHOSTALLOC_DEVICEMAP",
+    },
+    "cupti": {
+        **named(
+            "CUPTI_ACTIVITY_",
+            """KindMemcpy=KIND_MEMCPY KindMemset=KIND_MEMSET KindSerialKernel=KIND_KERNEL KindPeerMemcpy=KIND_MEMCPY2
+            KindConcurrentKernel=KIND_CONCURRENT_KERNEL BuffersComeCleared=ATTR_ZEROED_OUT_ACTIVITY_BUFFER
+            FlushForced=FLAG_FLUSH_FORCED""",
+        ),
+        **named(
+            "CUPTI_",
+            """Success=SUCCESS AnotherSubscriber=ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED Exit=API_EXIT
+            DriverDomain=CB_DOMAIN_DRIVER_API ResourceDomain=CB_DOMAIN_RESOURCE
+            ModuleUnloading=CBID_RESOURCE_MODULE_UNLOAD_STARTING
+            GetFunctionCallback=DRIVER_TRACE_CBID_cuModuleGetFunction""",
+        ),
+        "kKernelNodeType": "CU_GRAPH_NODE_TYPE_KERNEL",
+        "kKernelGraphNodeOffset": "offsetof(CUpti_ActivityKernel#, graphNodeId)",
+        "kTransferGraphNodeOffset": [f"offsetof(CUpti_Activity{kind}#, graphNodeId)" for kind in ["Memcpy", "Memset"]],
+        "kPeerCorrelationOffset": "offsetof(CUpti_ActivityMemcpyPtoP#, correlationId)",
+        "kPeerGraphNodeOffset": "offsetof(CUpti_ActivityMemcpyPtoP#, graphNodeId)",
+    },
+    "cublas": {
+        **named("CUBLAS_STATUS_", "InvalidValue=INVALID_VALUE NotSupported=NOT_SUPPORTED"),
+        **named("CUDA_R_", "TypeF32=32F TypeF64=64F TypeF16=16F TypeS8=8I TypeS32=32I TypeBf16=16BF"),
+        **named("CUDA_R_", "TypeE4m3=8F_E4M3 TypeE5m2=8F_E5M2"),
+        **named("CUBLAS_COMPUTE_", "ComputeF16=16F ComputeF32=32F ComputeF64=64F ComputeS32=32I"),
+        "kComputeTf32": "CUBLAS_COMPUTE_32F_FAST_TF32",
+        **named(
+            "CUBLASLT_",
+            """ProductTransposeA=MATMUL_DESC_TRANSA ProductTransposeB=MATMUL_DESC_TRANSB
+            LayoutBatchCount=MATRIX_LAYOUT_BATCH_COUNT LayoutBatchStride=MATRIX_LAYOUT_STRIDED_BATCH_OFFSET
+            PreferenceWorkspaceBytes=MATMUL_PREF_MAX_WORKSPACE_BYTES ReductionInPlace=REDUCTION_SCHEME_INPLACE
+            ReductionInWorkspace=REDUCTION_SCHEME_COMPUTE_TYPE""",
+        ),
+        **named(
+            "CUBLASLT_ALGO_CONFIG_",
+            """AlgorithmId=ID AlgorithmTile=TILE_ID AlgorithmSplitK=SPLITK_NUM AlgorithmReduction=REDUCTION_SCHEME
+            AlgorithmSwizzle=CTA_SWIZZLING AlgorithmCustom=CUSTOM_OPTION AlgorithmStages=STAGES_ID""",
+        ),
+    },
+    "nvml": {
+        **named("NVML_", "InsufficientSize=ERROR_INSUFFICIENT_SIZE ClockSm=CLOCK_SM"),
+        "kValueUnsignedInt": "NVML_VALUE_TYPE_UNSIGNED_INT",
+        **named(
+            "nvmlClocksThrottleReason",
+            """ReasonPowerCap=SwPowerCap ReasonSoftwareThermal=SwThermalSlowdown
+            ReasonHardwareThermal=HwThermalSlowdown ReasonPowerBrake=HwPowerBrakeSlowdown""",
+        ),
+        **named(
+            "NVML_FI_DEV_",
+            """FieldPowerCap=PERF_POLICY_POWER FieldInstantPower=POWER_INSTANT
+            FieldSoftwareThermal=CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN
+            FieldHardwareThermal=CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN
+            FieldPowerBrake=CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN""",
+        ),
+    },
+    "nvtx": {
+        **named("NVTX_", "CallbacksTable=ETID_CALLBACKS CoreModule=CB_MODULE_CORE DomainModule=CB_MODULE_CORE2"),
+        **named("NVTX_MESSAGE_TYPE_", "AsciiMessage=ASCII WideMessage=UNICODE RegisteredMessage=REGISTERED"),
+        **{
+            f"kRange{name}": f"NVTX_CBID_CORE_Range{name}"
+            for name in ["StartEx", "StartA", "StartW", "End", "PushEx", "PushA", "PushW", "Pop"]
+        },
+        **{
+            f"kDomain{name}": f"NVTX_CBID_CORE2_Domain{name}"
+            for name in ["RangeStartEx", "RangeEnd", "RangePushEx", "RangePop", "RegisterStringA", "RegisterStringW"]
+            + ["CreateA", "CreateW"]
+        },
+    },
+}
+
+TRANSFER = "kind bytes start end device=deviceId context=contextId stream=streamId"
+COPY = " copy_kind=copyKind source_kind=srcKind destination_kind=dstKind flags"
+
+# Our struct, theirs, and "ours=theirs" for each member. "#" is the number of the newest version of their struct.
+# "~" marks an array of ours that covers several of their members. "*" asks for the same size as well.
+STRUCTS = {
+    "cuda": [],
+    "cupti": [
+        (
+            "KernelRecord",
+            "CUpti_ActivityKernel#",
+            """kind cache_config=cacheConfig shared_memory_config=sharedMemoryConfig registers=registersPerThread
+            partitioned_cache=~partitionedGlobalCacheRequested start end completed device=deviceId context=contextId
+            stream=streamId grid=~gridX grid[1]=gridY grid[2]=gridZ block=~blockX block[1]=blockY block[2]=blockZ
+            static_shared_bytes=staticSharedMemory dynamic_shared_bytes=dynamicSharedMemory
+            local_bytes_per_thread=localMemoryPerThread local_bytes_total=localMemoryTotal correlation=correlationId
+            grid_id=gridId name""",
+        ),
+        ("TransferRecord", "CUpti_ActivityMemcpy#", TRANSFER + COPY + " correlation=correlationId"),
+        ("TransferRecord", "CUpti_ActivityMemcpyPtoP#", TRANSFER + COPY),
+        ("TransferRecord", "CUpti_ActivityMemset#", TRANSFER + " correlation=correlationId"),
+        (
+            "CallbackData",
+            "CUpti_CallbackData",
+            """site=callbackSite function=functionName parameters=functionParams status=functionReturnValue
+            symbol=symbolName context context_id=contextUid user_data=correlationData correlation=correlationId""",
+        ),
+        ("GetFunctionArguments", "cuModuleGetFunction_params", "* function=hfunc module=hmod name"),
+        (
+            "KernelNode",
+            "CUDA_KERNEL_NODE_PARAMS_v2",
+            "function=func shape=~gridDimX arguments=kernelParams extra kernel=kern",
+        ),
+        ("AnyNode", "CUgraphNodeParams", "type reserved=reserved0 kernel=~kernel"),
+        ("KernelNode", "CUDA_KERNEL_NODE_PARAMS_v3", "function=func kernel=kern"),
+    ],
+    "cublas": [
+        ("Algorithm", "cublasLtMatmulAlgo_t", "* data"),
+        (
+            "Proposal",
+            "cublasLtMatmulHeuristicResult_t",
+            "* algorithm=algo workspace_bytes=workspaceSize status=state waves=wavesCount reserved",
+        ),
+    ],
+    "nvml": [
+        (
+            "FieldValue",
+            "nvmlFieldValue_t",
+            "* field=fieldId scope=scopeId timestamp latency=latencyUsec value_type=valueType status=nvmlReturn value",
+        ),
+        ("Memory", "nvmlMemory_t", "* total free used"),
+    ],
+    "nvtx": [
+        ("Callbacks", "NvtxExportTableCallbacks", "* size=struct_size get_table=GetModuleFunctionTable"),
+        (
+            "EventAttributes",
+            "nvtxEventAttributes_t",
+            "* version size category_colour_and_payload=~category message_type=messageType message",
+        ),
+    ],
+}
+
+# Their names that older versions lack, and the first version that is checked for each.
+SINCE = {
+    "CUDA_KERNEL_NODE_PARAMS_v3": (12, 2),
+    "CUgraphNodeParams": (12, 2),
+    "cuGraphAddNode_params": (12, 2),
+    "cuGraphAddNode_v2_params": (12, 3),
+    "cuFuncGetParamInfo": (12, 4),
+    "nvmlDeviceGetCurrentClocksEventReasons": (12, 2),
+    "NVML_FI_DEV_POWER_INSTANT": (12, 2),
+    # Before that these numbers meant other things: test_finding_cuda.py checks that they are then not asked for.
+    "NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN": (13, 0),
+    "NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN": (13, 0),
+    "NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN": (13, 0),
+}
