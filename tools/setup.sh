@@ -4,6 +4,7 @@
 #   setup.sh portable        conda-forge's compiler and libraries for glibc 2.28, into build/portable/toolchain
 #   setup.sh toolchain       for pip, which must not use root: prints "system", or else does and prints "portable"
 #   setup.sh python SET...   tools/requirements-SET.txt, into build/venv
+#   setup.sh interpreter X.Y that version of Python from conda-forge, into build/python-X.Y
 #   setup.sh gpu-plugin      JAX's CUDA plugin, into build/venv, if there is a GPU and no plugin for it
 #   setup.sh nsys            Nsight Systems for the benchmarks, into build/nsight
 #   setup.sh debian NAME...  Debian's packages
@@ -13,7 +14,7 @@ cd "$(dirname "$0")/.."
 
 debian_packages=(g++ libboost-dev libcli11-dev libfmt-dev libsqlite3-dev libtomlplusplus-dev libxxhash-dev libzstd-dev
   nlohmann-json3-dev zlib1g-dev)
-debian_test_packages=(cmake ninja-build libgmock-dev libgtest-dev time)
+debian_test_packages=(cmake ninja-build libgmock-dev libgtest-dev time groff-base)
 conda_packages=(gxx=13 sysroot_linux-64=2.28 cmake ninja libboost-headers cli11=2 fmt=12 tomlplusplus=3 xxhash
   zstd zstd-static nlohmann_json=3 zlib)
 conda_test_packages=(gmock gtest python=3.12 time)
@@ -183,6 +184,7 @@ case "${1:-}" in
   portable) setup_portable || { echo "A portable build needs conda-forge, through micromamba or conda on the PATH." >&2; exit 2; } ;;
   toolchain) setup_toolchain ;;
   python) setup_python "${@:2}" ;;
+  interpreter) [ -x "build/python-$2/bin/python" ] || conda_create "build/python-$2" "python=$2" ;;
   debian) setup_debian "${@:2}" ;;
   program) setup_program "${@:2}" ;;
   *) sed -n 's/^#   /usage: /p' tools/setup.sh >&2; exit 2 ;;

@@ -1,10 +1,10 @@
 #include "device/nvml.hpp"
 
+#include <cstring>
 #include <memory>
 #include <span>
 
 #include "base/format.hpp"
-#include "base/text.hpp"
 #include "device/libraries.hpp"
 #include "device/nvml_api.hpp"
 
@@ -69,8 +69,7 @@ std::optional<double> sum_fields(std::span<const nvml::FieldValue> values) {
 }
 
 bool knows_throttle_totals() {
-  constexpr int64_t kFirstDriver = 580;
-  static const bool kKnows = parse_integer(split(read_text(nvml_api()->driver_version), '.')[0]) >= kFirstDriver;
+  static const bool kKnows = strverscmp(read_text(nvml_api()->driver_version).c_str(), "580.95") >= 0;
   return kKnows;
 }
 

@@ -15,7 +15,7 @@ constexpr uint64_t kReasonPowerBrake = 0x80;
 
 // Running totals, in ns.
 constexpr uint32_t kFieldPowerCap = 74;
-// From driver 580. Earlier ones use these numbers for the settings of power smoothing.
+// From driver 580.95. Earlier ones can use these numbers for the settings of power smoothing.
 constexpr uint32_t kFieldSoftwareThermal = 269;
 constexpr uint32_t kFieldHardwareThermal = 270;
 constexpr uint32_t kFieldPowerBrake = 271;

@@ -1,4 +1,4 @@
-"""actionlint and zizmor on the action and the example workflows (`make test-actions`)."""
+"""actionlint and zizmor on the action and the workflows (`make test-actions`)."""
 
 import os
 import re
@@ -11,7 +11,7 @@ import pytest
 import yaml
 from locations import ROOT
 
-WORKFLOWS = sorted((ROOT / "examples/workflows").glob("*.yml"))
+WORKFLOWS = sorted([*ROOT.glob("examples/workflows/*.yml"), *ROOT.glob(".github/workflows/*.yml")])
 
 
 def find_tool(name):

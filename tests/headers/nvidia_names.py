@@ -167,7 +167,7 @@ SINCE = {
     "nvmlDeviceGetCurrentClocksEventReasons": (12, 2),
     "NVML_FI_DEV_POWER_INSTANT": (12, 2),
     # Before that these numbers meant other things: test_finding_cuda.py checks that they are then not asked for.
-    "NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN": (13, 0),
-    "NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN": (13, 0),
-    "NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN": (13, 0),
+    "NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN": (13, 1),
+    "NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN": (13, 1),
+    "NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN": (13, 1),
 }

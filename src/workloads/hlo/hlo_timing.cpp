@@ -1,6 +1,7 @@
 #include "workloads/hlo/hlo_timing.hpp"
 
 #include "base/clock.hpp"
+#include "base/format.hpp"
 #include "base/statistics.hpp"
 #include "device/gpu_rig.hpp"
 #include "trace/xspace_writer.hpp"
@@ -33,9 +34,9 @@ int64_t time_each_device(const ReadyModule& module, std::vector<DeviceTime>& dev
   return std::ranges::max(ends_ns) - start_ns;
 }
 
-class CpuRig : public measure::Rig {
+class WallRig : public measure::Rig {
  public:
-  CpuRig(const ReadyModule& module, std::string name) : module_(module), name_(std::move(name)) {}
+  WallRig(const ReadyModule& module, std::string name) : module_(module), name_(std::move(name)) {}
 
   size_t candidates() const override { return 1; }
   measure::TimerFacts timer() const override {
@@ -103,10 +104,9 @@ bool was_pretuned(const Worker& worker) {
   return true;
 }
 
-measure::Measurement measure_on_gpu(const Worker& worker, const ReadyModule& module, const device::Gpu& gpu) {
+measure::Measurement measure_on_gpu(const Worker& worker, const ReadyModule& module, const device::Gpu& gpu, device::ActivityRecorder& recorder) {
   using enum measure::Subject;
   const measure::Plan plan = plan_for(was_pretuned(worker) ? kPretunedGpuModule : kGpuModule, worker.settings());
-  device::ActivityRecorder recorder(worker.request().plugin);
   worker.report_version("cupti", recorder.version());
   std::vector<device::PjrtExecution> started;
   const device::ForeignRig::Work work{
@@ -120,10 +120,20 @@ measure::Measurement measure_on_gpu(const Worker& worker, const ReadyModule& mod
   return measurement;
 }
 
+// XLA's streams are its own, so no events can be put on them. What is left is the host's clock.
+void time_without_cupti(const Worker& worker, const ReadyModule& module, const Error& why, Benchmark& row) {
+  WallRig rig(module, row.name);
+  std::move(measure::measure(rig, plan_for(measure::Subject::kCpuModule, worker.settings())).front()).store_in(row);
+  row.trust->add({"wall_timer", Verdict::kUntrusted,
+                  wg::format("this is wall time, launches included, with no kernels or roofline, because {}", why.what()),
+                  why.remedy()});
+  worker.report(row);
+}
+
 }  // namespace
 
 void time_on_cpu(const Worker& worker, const ReadyModule& module, Benchmark& row) {
-  CpuRig rig(module, row.name);
+  WallRig rig(module, row.name);
   std::move(measure::measure(rig, plan_for(measure::Subject::kCpuModule, worker.settings())).front()).store_in(row);
   row.time->devices = rig.device_medians(row.time->samples_ns.size());
   const Settings& settings = worker.settings();
@@ -141,7 +151,15 @@ void time_on_gpu(const Worker& worker, const ReadyModule& module, Benchmark& row
   const device::Gpu gpu;
   row.gpu_uuid = gpu.card().uuid;
   const double wall_ns = untraced_wall_ns(module);
-  measure_on_gpu(worker, module, gpu).store_in(row);
+  std::optional<device::ActivityRecorder> recorder;
+  try {
+    recorder.emplace(worker.request().plugin);
+  } catch (const device::CuptiInUse&) {
+    throw;
+  } catch (const Error& error) {
+    return time_without_cupti(worker, module, error, row);
+  }
+  measure_on_gpu(worker, module, gpu, *recorder).store_in(row);
   row.time->wall_ns = wall_ns;
   row.time->idle_share = std::max(0.0, 1 - row.time->median_ns / wall_ns);
   worker.report(row);
