@@ -24,7 +24,8 @@ LARGEST_WHEEL_BYTES = 15_000_000
 
 def run(*command: str | Path) -> None:
     folders = [str(Path(sys.executable).parent), str(TOOLCHAIN / "bin"), os.environ["PATH"]]
-    subprocess.run(command, cwd=ROOT, env={**os.environ, "PATH": os.pathsep.join(folders)}, check=True)
+    if status := subprocess.run(command, cwd=ROOT, env={**os.environ, "PATH": os.pathsep.join(folders)}).returncode:
+        sys.exit(status)
 
 
 def glibc_needed(content: bytes) -> tuple[int, int]:

@@ -173,12 +173,12 @@ Command completions_command() {
           .operands = "SHELL",
           .min_operands = 1,
           .max_operands = 1,
-          .details = R"(
-Add its line to the shell's start-up file:
+          .details = R"text(
+Add its line to the shell's start-up file; in zsh, after compinit:
   eval "$(warpgauge completions bash)"
-  eval "$(warpgauge completions zsh)"    # after compinit
+  eval "$(warpgauge completions zsh)"
   warpgauge completions fish | source
-)",
+)text",
           .run = print_completions};
 }
 

@@ -181,7 +181,7 @@ def simulated_gpu():
 )
 def test_throttling_is_read_only_from_fields_that_hold_it(tmp_path, simulated_gpu, driver, fields):
     compile_library(tmp_path / "libnvidia-ml.so.1", NVML % driver)
-    source = f"""import ctypes, warpgauge
+    source = """import ctypes, warpgauge
 gpu = ctypes.CDLL("libcuda.so.1")
 warpgauge.measure(lambda: gpu.stand_in_launch(b"k", ctypes.c_uint64(9000), None), iterations=12)"""
     env = {"LD_LIBRARY_PATH": f"{tmp_path}:{simulated_gpu}", "PYTHONPATH": str(ROOT / "python")}

@@ -20,7 +20,9 @@ def empty_environment(tmp_path_factory):
 def wheel(request, empty_environment, tmp_path_factory):
     folder = DIST or tmp_path_factory.mktemp("wheel")
     if not DIST:
-        empty_environment.pip("wheel", "--no-deps", "-w", folder, ROOT, env=request.getfixturevalue("reusing_the_build"))
+        empty_environment.pip(
+            "wheel", "--no-deps", "-w", folder, ROOT, env=request.getfixturevalue("reusing_the_build")
+        )
     (file,) = folder.glob("*.whl")
     return file
 

@@ -16,11 +16,28 @@ def test_what_it_holds(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
         metadata = email.message_from_bytes(archive.read(f"warpgauge-{VERSION}.dist-info/METADATA"))
-    assert {name.split("/")[0] for name in names} == {"warpgauge", *(f"warpgauge-{VERSION}.{end}" for end in ["data", "dist-info"])}
+    assert {name.split("/")[0] for name in names} == {
+        "warpgauge",
+        *(f"warpgauge-{VERSION}.{end}" for end in ["data", "dist-info"]),
+    }
     assert {f"warpgauge/{file.name}" for file in (ROOT / "python/warpgauge").glob("*.*")} <= set(names)
     licensed = {match[1] for name in names if (match := re.search(r"dist-info/licenses/(.+)/.", name))}
-    assert licensed == {"boost", "cli11", "fmt", "gcc-runtime", "nlohmann_json", "tomlplusplus", "xxhash", "zlib", "zstd"}
-    assert metadata["Requires-Python"] == ">=3.9" and metadata.get_all("Provides-Extra") == ["cuda12", "cuda13", "cutlass"]
+    assert licensed == {
+        "boost",
+        "cli11",
+        "fmt",
+        "gcc-runtime",
+        "nlohmann_json",
+        "tomlplusplus",
+        "xxhash",
+        "zlib",
+        "zstd",
+    }
+    assert metadata["Requires-Python"] == ">=3.9" and metadata.get_all("Provides-Extra") == [
+        "cuda12",
+        "cuda13",
+        "cutlass",
+    ]
     # A bound on any version could make pip replace a framework's package.
     assert all(re.fullmatch(r"[\w-]+", need.split(";")[0].strip()) for need in metadata.get_all("Requires-Dist"))
 
@@ -44,7 +61,9 @@ def test_its_own_plugin_wins_over_that_of_another_active_environment(installed, 
 
 
 def test_python_and_cmake_find_its_library(installed, tmp_path):
-    source = "import warpgauge as w; w.measure(list, device='cpu').save('out'); print(w.__version__, w.load_results('out'))"
+    source = (
+        "import warpgauge as w; w.measure(list, device='cpu').save('out'); print(w.__version__, w.load_results('out'))"
+    )
     assert run(installed.bin / "python", "-c", source, cwd=tmp_path, env={}).startswith(VERSION)
     check_cmake_package(installed.packages / "warpgauge", tmp_path / "example")
 

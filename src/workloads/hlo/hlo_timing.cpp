@@ -104,7 +104,8 @@ bool was_pretuned(const Worker& worker) {
   return true;
 }
 
-measure::Measurement measure_on_gpu(const Worker& worker, const ReadyModule& module, const device::Gpu& gpu, device::ActivityRecorder& recorder) {
+measure::Measurement measure_on_gpu(const Worker& worker, const ReadyModule& module, const device::Gpu& gpu,
+                                    device::ActivityRecorder& recorder) {
   using enum measure::Subject;
   const measure::Plan plan = plan_for(was_pretuned(worker) ? kPretunedGpuModule : kGpuModule, worker.settings());
   worker.report_version("cupti", recorder.version());
@@ -124,9 +125,10 @@ measure::Measurement measure_on_gpu(const Worker& worker, const ReadyModule& mod
 void time_without_cupti(const Worker& worker, const ReadyModule& module, const Error& why, Benchmark& row) {
   WallRig rig(module, row.name);
   std::move(measure::measure(rig, plan_for(measure::Subject::kCpuModule, worker.settings())).front()).store_in(row);
-  row.trust->add({"wall_timer", Verdict::kUntrusted,
-                  wg::format("this is wall time, launches included, with no kernels or roofline, because {}", why.what()),
-                  why.remedy()});
+  row.trust->add(
+      {"wall_timer", Verdict::kUntrusted,
+       wg::format("this is wall time, launches included, with no kernels or roofline, because {}", why.what()),
+       why.remedy()});
   worker.report(row);
 }
 
