@@ -30,8 +30,6 @@ std::string_view copy_name(uint8_t copy_kind) {
   return copy_kind == 1 ? "[copy to device]" : copy_kind == 2 ? "[copy to host]" : "[copy on device]";
 }
 
-DynamicLibrary load_cupti(const Path& near) { return require_cuda_library(kCupti, near); }
-
 // Names outlive each recorder, and CUPTI's own strings do not.
 std::string_view intern(std::string_view name) {
   static auto& names = *new std::set<std::string, std::less<>>();
@@ -161,12 +159,12 @@ void ActivityRecorder::State::start() {
   for (const uint32_t kind : kKinds) enable(kind);
 }
 
-ActivityRecorder::ActivityRecorder(const Path& near) : state_(new State{load_cupti(near)}) {
+ActivityRecorder::ActivityRecorder(const Path& near) : state_(new State{require_cuda_library(kCupti, near)}) {
   state_->claim(false);
   state_->start();
 }
 
-ActivityRecorder::ActivityRecorder(Guest) : state_(new State{load_cupti({})}) {
+ActivityRecorder::ActivityRecorder(Guest) : state_(new State{require_cuda_library(kCupti)}) {
   state_->claim(true);
   state_->clock = ForeignClock::of([&] {
     uint64_t ticks = 0;

@@ -29,16 +29,16 @@ Error describe(const char* function, int status) {
 }
 
 const Driver& driver() {
-  static const Driver& started = []() -> const Driver& {
+  static const Driver* const kStarted = [] {
     const int status = loaded_driver().init.status(0);
     const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
     if (status == kNoDevice && visible != nullptr) {
       throw Error(wg::format("the driver sees no GPU with CUDA_VISIBLE_DEVICES='{}'", visible));
     }
     if (status != 0) throw describe("cuInit", status);
-    return loaded_driver();
+    return &loaded_driver();
   }();
-  return started;
+  return *kStarted;
 }
 
 }  // namespace cuda
