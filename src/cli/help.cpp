@@ -12,7 +12,7 @@ std::string option_help(const Option& option) {
   std::string usage = wg::format("  --{}", option.name);
   if (!option.value_name.empty()) usage += wg::format(" {}", option.value_name);
   std::string text = wrap(describe_option(option), kWidth, std::string(kHelpColumn, ' '));
-  if (text.empty()) return usage + "\n";
+  if (trim(text).empty()) return usage + "\n";
   return usage.size() + 2 > kHelpColumn ? usage + "\n" + text : text.replace(0, usage.size(), usage);
 }
 

@@ -195,4 +195,5 @@ def test_without_nvml_a_run_says_what_is_lost(warpgauge, simulated_gpu):
     (warpgauge.folder / "s.toml").write_text(suite)
     result = warpgauge("run", "s.toml", "--json", env={"LD_LIBRARY_PATH": str(simulated_gpu)}, status=None)
     assert "warning: without NVML, throttling and power go unseen" in result.stderr
-    assert [gpu["compute_capability"] for gpu in json.loads(result.stdout)["machine"]["gpus"]] == ["9.0"] * 2
+    # It has two devices, and answers 8 for every attribute.
+    assert [gpu["compute_capability"] for gpu in json.loads(result.stdout)["machine"]["gpus"]] == ["8.8"] * 2
