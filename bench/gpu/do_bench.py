@@ -68,7 +68,7 @@ def workloads() -> dict[str, Callable[[], object]]:
 
 def run_trial(state: str) -> None:
     """All start up together, and each then waits for a line."""
-    figures: dict[str, dict[str, dict[str, float]]] = {}
+    figures: dict[str, dict[str, dict[str, Any]]] = {}
     launches = workloads()
     for launch in launches.values():
         launch()
@@ -82,7 +82,7 @@ def run_trial(state: str) -> None:
             times = do_bench(launch, return_mode="all")
             seconds = time.perf_counter() - started
             figure = {"mean": statistics.fmean(times), "median": statistics.median(times), "seconds": seconds}
-            figures.setdefault(name, {})[timer] = figure
+            figures.setdefault(name, {})[timer] = {**figure, "samples": times}
     print(json.dumps(figures))
 
 
@@ -92,7 +92,7 @@ def print_comparison(trials: list[Any], statistic: str) -> None:
         times = [[trial[name][timer][statistic] for trial in trials] for timer in TIMERS]
         spreads = [statistics.stdev(each) / statistics.fmean(each) for each in times]
         seconds = [statistics.median(trial[name][timer]["seconds"] for trial in trials) for timer in TIMERS]
-        steadier = f"{spreads[0] / spreads[1]:.0f}x" if spreads[1] > 1e-9 else "within a timer step"
+        steadier = f"{spreads[0] / spreads[1]:.1f}x" if spreads[1] > 1e-9 else "within a timer step"
         costs = [f"{1e3 * statistics.fmean(each):.2f} us in {took:.2f} s" for each, took in zip(times, seconds)]
         rows.append([name, *(f"{spread:.3%}" for spread in spreads), steadier, *costs])
     print_table([f"Spread of the {statistic}", *TIMERS, "Steadier", *(f"{timer}'s time" for timer in TIMERS)], rows)
