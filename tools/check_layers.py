@@ -10,7 +10,7 @@ from pathlib import Path
 ROWS = [
     ["base"],
     ["model"],
-    ["hlo", "trace", "diag", "measure"],
+    ["hlo", "trace", "diag", "measure", "govern"],
     ["device", "analysis"],
     ["supervise"],
     ["workloads"],
