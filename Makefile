@@ -74,7 +74,8 @@ test-slurm: all
 	tests/slurm/with_cluster.sh $(PYTHON) -m pytest tests/slurm
 
 bench: all
-	@tools/setup.sh python run test bench
+	@cmake --build --preset release --target simulate_build
+	@tools/setup.sh python run test bench headers
 	@tools/setup.sh nsys
 	$(PYTHON) bench/run_all.py
 

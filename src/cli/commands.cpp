@@ -17,6 +17,7 @@ Command run_command();
 Command worker_command();
 Command stats_command();
 Command trace_command();
+Command build_command();
 Command digest_command();
 Command compare_command();
 Command report_command();
@@ -53,6 +54,7 @@ std::vector<Command> all_commands() {
       trace_command(),
 
       // Builds
+      build_command(),
       digest_command(),
 
       // Results

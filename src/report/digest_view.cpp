@@ -212,7 +212,9 @@ std::string digest_text(const diag::Digest& digest, const DigestView& view, cons
           (view.work != nullptr ? spill_trace_notes(digest.spills, *view.work, terminal) : ""),
       limits_text(digest, terminal),
       findings_text(view.findings, rows(kMostWarnings), terminal),
-      memory.empty() ? stall_text(digest, view.command, terminal) : memory,
+      view.governed    ? ""
+      : memory.empty() ? stall_text(digest, view.command, terminal)
+                       : memory,
       first_error_text(digest, terminal)};
   std::erase(sections, "");
   return join(sections, "\n");

@@ -15,6 +15,8 @@ struct DigestView {
   bool lists_all = false;
   // The command that wrote the log, if we ran it.
   std::vector<std::string> command;
+  // The command ran under the governor, which knows better why it was slow or killed.
+  bool governed = false;
   // The trace that the spills were joined with.
   const analysis::DeviceWork* work = nullptr;
   std::vector<diag::Finding> findings;

@@ -15,8 +15,13 @@ constexpr int64_t kTrickleFactor = 8;
 
 }  // namespace
 
-Relay::Relay(Descriptor source, StreamFilter* filter, int destination)
-    : source_(std::move(source)), filter_(filter), destination_(destination), buffer_(kReadBytes, 0) {}
+Relay::Relay(Descriptor source, StreamFilter* filter, int destination,
+             std::function<void(std::string_view)> before_output)
+    : source_(std::move(source)),
+      filter_(filter),
+      destination_(destination),
+      before_output_(std::move(before_output)),
+      buffer_(kReadBytes, 0) {}
 
 size_t Relay::transfer() {
   const ssize_t count = read_some(source_.get(), buffer_.data(), buffer_.size());
@@ -64,6 +69,7 @@ void Relay::finish() {
 }
 
 void Relay::show(std::string_view bytes) {
+  if (before_output_ && !bytes.empty()) before_output_(bytes);
   if (destination_ >= 0 && write_error_ == 0 && !write_all(destination_, bytes)) write_error_ = errno;
   shown_.clear();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,7 +15,8 @@ namespace wg::supervise {
 class Relay {
  public:
   // No filter passes everything. A negative destination discards what the filter shows.
-  Relay(Descriptor source, StreamFilter* filter, int destination);
+  Relay(Descriptor source, StreamFilter* filter, int destination,
+        std::function<void(std::string_view)> before_output = {});
 
   // For poll(); negative once the stream has ended.
   int source() const { return source_.get(); }
@@ -37,6 +39,7 @@ class Relay {
   Descriptor source_;
   StreamFilter* filter_;
   int destination_;
+  std::function<void(std::string_view)> before_output_;
   int write_error_ = 0;
   int64_t held_since_ns_ = 0;
   int64_t last_read_ns_ = 0;

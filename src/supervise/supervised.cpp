@@ -12,6 +12,7 @@
 #include "supervise/channel.hpp"
 #include "supervise/relay.hpp"
 #include "supervise/signals.hpp"
+#include "supervise/understudy.hpp"
 
 namespace wg::supervise {
 namespace {
@@ -52,7 +53,10 @@ class Supervisor {
 
   Descriptor add_stream(int destination, StreamFilter* filter) {
     Pipe channel = open_channel(destination);
-    streams_.push_back({Relay(std::move(channel.read_end), filter, destination), destination});
+    const bool announced = destination == STDERR_FILENO || isatty(destination) != 0;
+    streams_.push_back(
+        {Relay(std::move(channel.read_end), filter, destination, announced ? supervision_.before_output : nullptr),
+         destination});
     return std::move(channel.write_end);
   }
 
@@ -60,10 +64,21 @@ class Supervisor {
     const bool shared = supervision_.output_to_standard_error || same_destination(STDOUT_FILENO, STDERR_FILENO);
     const Descriptor output = shared ? Descriptor() : add_stream(STDOUT_FILENO, supervision_.output_filter);
     const Descriptor errors = add_stream(STDERR_FILENO, supervision_.error_filter);
+    if (supervision_.outlives_us) appoint_understudy();
     Launch launch = supervision_.launch;
     launch.descriptors.emplace_back(STDOUT_FILENO, shared ? errors.get() : output.get());
     launch.descriptors.emplace_back(STDERR_FILENO, errors.get());
     signals_.forward_to(child_.emplace(launch).pid());
+  }
+
+  // It holds the sources open too. A new one takes its place when we close one, so that the child notices.
+  void appoint_understudy() {
+    std::vector<std::pair<int, int>> open;
+    for (const Stream& stream : streams_) {
+      if (stream.relay.source() >= 0) open.emplace_back(stream.relay.source(), stream.destination);
+    }
+    understudy_.reset();
+    if (!open.empty()) understudy_.emplace(open);
   }
 
   // Looks without reaping.
@@ -87,8 +102,10 @@ class Supervisor {
     }
     size_t bytes = 0;
     for (size_t i = 0; i < streams_.size(); ++i) {
-      if (watched[i].revents != 0) bytes += streams_[i].relay.transfer();
-      streams_[i].relay.release_overdue();
+      Relay& relay = streams_[i].relay;
+      if (watched[i].revents != 0) bytes += relay.transfer();
+      relay.release_overdue();
+      if (understudy_ && watched[i].fd >= 0 && relay.source() < 0 && relay.write_error() != 0) appoint_understudy();
     }
     return bytes;
   }
@@ -96,6 +113,7 @@ class Supervisor {
   void handle_signals() {
     for (const int signal : signals_.take_received()) {
       if (is_interruption(signal)) outcome_.interrupted_by = signal;
+      if (is_interruption(signal) && supervision_.on_interruption) supervision_.on_interruption(signal);
       // The window may have changed while the job was stopped.
       if (signal == SIGWINCH || signal == SIGCONT) follow_window();
       if (signal == SIGTSTP || signal == SIGCONT) asked_to_stop_ = signal == SIGTSTP;
@@ -141,6 +159,7 @@ class Supervisor {
 
   const Supervision& supervision_;
   std::vector<Stream> streams_;
+  std::optional<Understudy> understudy_;
   std::optional<Child> child_;
   // After the child, so that forwarding ends before an exception reaps it.
   SignalForwarder signals_;

@@ -26,6 +26,12 @@ struct Supervision {
   // It is late while our own output blocks.
   std::function<void(pid_t)> on_tick;
   int64_t tick_interval_ns = 100 * kMillisecond;
+  // Called on this thread with each SIGINT, SIGTERM, SIGHUP or SIGQUIT, which the child has been sent too.
+  std::function<void(int)> on_interruption;
+  // Called with what is about to be written to our standard error, or to a terminal.
+  std::function<void(std::string_view)> before_output;
+  // If we are killed, the command's output still arrives, and so the command goes on.
+  bool outlives_us = false;
 };
 
 struct Outcome {

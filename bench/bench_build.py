@@ -1,0 +1,110 @@
+"""`warpgauge build` beside every fixed -j, with real nvcc builds in a real memory cgroup; then the simulator.
+
+Usage: bench_build.py [capped] [overhead] [simulated]
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from cuda_project import clean, heavy_source, light_source, write_project
+from harness import BINARY, ROOT, print_table
+from memory_cap import NoCgroupError, memory_cap
+
+CORES = len(os.sched_getaffinity(0))
+# The largest step of a heavy file, with CUDA 13 and CUTLASS 4.2, and the compilers' code.
+HEAVY_MIB = 620
+OVERHEAD_ROUNDS = 9
+
+
+def timed(command: Sequence[object], folder: Path) -> float:
+    clean(folder)
+    start = time.perf_counter()
+    environment = {**os.environ, "WARPGAUGE_CACHE_DIR": str(folder / "cache")}
+    subprocess.run(list(map(str, command)), cwd=folder, env=environment, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def timed_under_cap(command: Sequence[object], folder: Path, mebibytes: int) -> float | None:
+    """None if the kernel killed anything."""
+    with memory_cap(mebibytes << 20) as cap:
+        try:
+            seconds = timed(cap.command(command), folder)
+        except subprocess.CalledProcessError:
+            if cap.kills() == 0:
+                raise
+        return None if cap.kills() > 0 else seconds
+
+
+def capped_row(title: str, sources: dict[str, str], mebibytes: int) -> list[str]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_project(folder, sources)
+        fixed: dict[int, float] = {}
+        # Each in turn, as far as the first that is killed.
+        for jobs in range(1, len(sources) + 1):
+            seconds = timed_under_cap(["make", f"-j{jobs}"], folder, mebibytes)
+            if seconds is None:
+                break
+            fixed[jobs] = seconds
+        governed = [timed_under_cap([BINARY, "build", "--", "make", "-j"], folder, mebibytes) for _ in range(2)]
+    best = min(fixed.values())
+    tried = [f"-j{jobs} {seconds:.1f} s" for jobs, seconds in fixed.items()]
+    tried += [f"-j{len(fixed) + 1} killed"] if len(fixed) < len(sources) else []
+    cells = ["killed" if seconds is None else f"{seconds:.1f} s ({seconds / best:.2f})" for seconds in governed]
+    return [title, f"{mebibytes} MiB", ", ".join(tried), *cells]
+
+
+def capped() -> None:
+    heavy = {f"heavy{i}": heavy_source(i) for i in range(2 * CORES)}
+    light = {f"light{i}": light_source(i) for i in range(6 * CORES)}
+    mixed = dict(list(heavy.items())[:CORES]) | light
+    roomy, tight = HEAVY_MIB * CORES + 100, HEAVY_MIB * CORES * 2 // 3
+    rows = [
+        capped_row(f"{len(heavy)} heavy", heavy, roomy),
+        capped_row(f"{len(heavy)} heavy", heavy, tight),
+        capped_row(f"{CORES} heavy, {len(light)} light", mixed, tight),
+    ]
+    print_table(["Files", "Cap", "Fixed", "Governed, first build", "Governed, with history"], rows)
+
+
+def overhead() -> None:
+    """Light files are the worst case: six steps in under a second."""
+    plain = ["ninja", f"-j{CORES}"]
+    commands: list[Sequence[object]] = [plain, [BINARY, "build", "--", *plain]]
+    seconds: list[list[float]] = [[], []]
+    with tempfile.TemporaryDirectory() as name:
+        write_project(Path(name), {f"light{i}": light_source(i) for i in range(6 * CORES)})
+        for turn in range(OVERHEAD_ROUNDS):
+            for side in [turn % 2, 1 - turn % 2]:
+                seconds[side].append(timed(commands[side], Path(name)))
+    extra = [governed / alone - 1 for alone, governed in zip(*seconds)]
+    error = statistics.stdev(extra) / len(extra) ** 0.5
+    row = [f"{6 * CORES} light files", *(f"{statistics.mean(side):.2f} s" for side in seconds)]
+    header = ["Ample memory", " ".join(plain), "Governed", "Overhead, and its standard error"]
+    print_table(header, [[*row, f"{statistics.mean(extra):+.1%} ± {error:.1%}"]])
+
+
+def simulated() -> None:
+    subprocess.run([BINARY.parent / "simulate_build", ROOT / "bench/build_curves.json"], check=True)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in [capped, overhead, simulated]}
+    for chosen in sys.argv[1:] or parts:
+        try:
+            if chosen != "simulated" and not shutil.which("nvcc"):
+                print(f"{chosen}: skipped, as it needs nvcc")
+            else:
+                parts[chosen]()
+        except NoCgroupError as error:
+            print(f"{chosen}: skipped: {error}")
+        print()

@@ -1,0 +1,17 @@
+# The library that `build` preloads into every process of a build. It is carried inside the binary, and needs only libc.
+get_target_property(core_sources warpgauge_core SOURCES)
+list(FILTER core_sources EXCLUDE REGEX "/src/supervise/preloaded/")
+set_target_properties(warpgauge_core PROPERTIES SOURCES "${core_sources}")
+
+file(GLOB keeper_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/supervise/preloaded/*.cpp)
+add_library(warpgauge_keeper MODULE ${keeper_sources})
+warpgauge_compile_by_folder(warpgauge_keeper)
+target_include_directories(warpgauge_keeper PRIVATE src)
+target_compile_options(warpgauge_keeper PRIVATE -O2 -fno-exceptions -fno-rtti -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)
+target_link_libraries(warpgauge_keeper PRIVATE c)
+target_link_options(warpgauge_keeper PRIVATE -nodefaultlibs -s LINKER:--gc-sections LINKER:--no-undefined)
+set_target_properties(warpgauge_keeper PROPERTIES LIBRARY_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>")
+warpgauge_embed(keeper ${PROJECT_BINARY_DIR}/libwarpgauge_keeper.so DEPENDS warpgauge_keeper)
+
+add_executable(simulate_build EXCLUDE_FROM_ALL bench/simulate_build.cpp)
+target_link_libraries(simulate_build PRIVATE warpgauge_core)
