@@ -16,6 +16,8 @@
 #include "base/units.hpp"
 #include "device/libraries.hpp"
 #include "device/python_packages.hpp"
+#include "govern/summary.hpp"
+#include "supervise/governor/governor.hpp"
 
 WG_EMBEDDED(cutlass_module)
 
@@ -113,22 +115,6 @@ int64_t number_after(const Path& file, std::string_view label, int64_t fallback)
   return words.empty() ? fallback : parse_integer(words[0]).value_or(fallback);
 }
 
-// The lesser of what the machine has free and what a container or Slurm job may use.
-int64_t memory_for_compilers() {
-  int64_t bytes = number_after("/proc/meminfo", "MemAvailable:", 0) * 1024;
-  const std::string groups = try_read_file("/proc/self/cgroup").value_or("");
-  for (const std::string_view line : split(groups, '\n')) {
-    const bool unified = line.starts_with("0::");
-    if (!unified && !contains(line, ":memory:")) continue;
-    Path folder = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (const std::string_view part : split(line.substr(line.find(":/") + 1), '/')) {
-      folder /= part;
-      bytes = std::min(bytes, number_after(folder / (unified ? "memory.max" : "memory.limit_in_bytes"), "", bytes));
-    }
-  }
-  return bytes;
-}
-
 std::string compiler_complaint(const ExitStatus& status, const Path& log) {
   const std::string output = try_read_file(log).value_or("");
   for (const std::string_view line : split(output, '\n')) {
@@ -138,16 +124,24 @@ std::string compiler_complaint(const ExitStatus& status, const Path& log) {
   return wg::format("nvcc {}: {}", status.describe(), shorten(trim(output), 500));
 }
 
+// The governor remembers a kernel's needs by this. Its own name is too long for the names that nvcc makes from it.
+std::string source_name(const CutlassKernel& kernel) {
+  return wg::format("sm{}_{}.cu", kernel.architecture, content_hash(kernel.name).substr(0, 12));
+}
+
 // One running nvcc. It works in the cache's own file system, so that its result can be renamed into place.
 class Compilation {
  public:
-  Compilation(std::vector<std::string> command, const std::string& source, BuiltKernel& result)
+  Compilation(std::vector<std::string> command, const CutlassKernel& kernel, const supervise::Governor& governor,
+              BuiltKernel& result)
       : result_(result), folder_(result.library.parent_path()) {
-    write_file(folder_.path() / "kernel.cu", source);
+    write_file(folder_.path() / source_name(kernel), source_of(kernel));
     const Descriptor log = open_file(folder_.path() / "log", O_WRONLY | O_CREAT);
-    command.insert(command.end(), {"kernel.cu", "-o", "kernel.so"});
-    child_.emplace(Launch{
-        std::move(command), {{"TMPDIR", folder_.path()}}, {{1, log.get()}, {2, log.get()}}, folder_.path(), true});
+    command.insert(command.end(), {source_name(kernel), "-o", "kernel.so"});
+    Launch launch{
+        std::move(command), {{"TMPDIR", folder_.path()}}, {{1, log.get()}, {2, log.get()}}, folder_.path(), true};
+    governor.attach(launch);
+    child_.emplace(launch);
   }
 
   bool finished() {
@@ -162,13 +156,6 @@ class Compilation {
   TemporaryFolder folder_;
   std::optional<Child> child_;
 };
-
-size_t parallel_compilations(const std::vector<const CutlassKernel*>& kernels) {
-  const bool hopper =
-      std::ranges::any_of(kernels, [](const CutlassKernel* kernel) { return kernel->architecture == 90; });
-  const int64_t peak_bytes = int64_t{hopper ? 3 : 1} << 30;
-  return std::clamp<int64_t>(memory_for_compilers() / peak_bytes, 1, usable_cores());
-}
 
 }  // namespace
 
@@ -218,20 +205,29 @@ std::vector<BuiltKernel> build_kernels(const std::vector<const CutlassKernel*>& 
   }
 
   const size_t total = waiting.size();
-  const size_t at_once = parallel_compilations(kernels);
+  if (total == 0) return built;
+  supervise::Governor governor({.project = "warpgauge-cutlass"});
   std::list<Compilation> running;
   while (!waiting.empty() || !running.empty()) {
-    for (; !waiting.empty() && running.size() < at_once; waiting.pop_back()) {
+    // A few more than can run give the governor a choice.
+    for (; !waiting.empty() && std::ssize(running) < governor.status().budget.jobs + 2; waiting.pop_back()) {
       const CutlassKernel& kernel = *kernels[waiting.back()];
       std::vector<std::string> command = flags_for(kernel, architecture);
       command.insert(command.begin(), {nvcc, "-I", headers});
-      running.emplace_back(std::move(command), source_of(kernel), built[waiting.back()]);
+      running.emplace_back(std::move(command), kernel, governor, built[waiting.back()]);
     }
     progress.show(
         wg::format("compiling CUTLASS kernels: {} of {} done", total - waiting.size() - running.size(), total));
     sleep_ns(50 * kMillisecond);
     throw_if_interrupted();
     running.remove_if([](Compilation& compilation) { return compilation.finished(); });
+  }
+  for (OversizedStep step : governor.finish().oversized) {
+    for (size_t i = 0; i < kernels.size(); ++i) {
+      if (!step.killed || step.name.file != source_name(*kernels[i])) continue;
+      step.name.file = "Compiling it";
+      built[i].error = govern::describe(step);
+    }
   }
   return built;
 }

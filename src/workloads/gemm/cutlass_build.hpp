@@ -23,7 +23,7 @@ struct BuiltKernel {
   std::optional<std::string> error;
 };
 
-// Compiles the kernels that the cache lacks, as many at once as cores and memory allow. The cache is keyed by the
+// Compiles the kernels that the cache lacks, under the governor of `warpgauge build`. The cache is keyed by the
 // source, the headers, the compiler and the architecture. Throws Interrupted.
 std::vector<BuiltKernel> build_kernels(const std::vector<const CutlassKernel*>& kernels, const Path& headers,
                                        int architecture, Progress& progress);
