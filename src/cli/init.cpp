@@ -27,7 +27,7 @@ bool write_unless_there(const Path& path, std::string_view content) {
 }
 
 Path repository_root() {
-  const Path here = std::filesystem::current_path();
+  Path here = std::filesystem::current_path();
   for (Path folder = here; folder.has_relative_path(); folder = folder.parent_path()) {
     if (is_taken(folder / ".git")) return folder;
   }
