@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HEADERS = Path(__file__).resolve().parent.parent / "build/cuda-headers"
@@ -45,5 +46,5 @@ def fetch(version: str, packages: str) -> None:
 
 
 if __name__ == "__main__":
-    for cuda_version, wanted in PACKAGES.items():
-        fetch(cuda_version, wanted)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(fetch, PACKAGES, PACKAGES.values()))
