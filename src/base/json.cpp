@@ -24,7 +24,18 @@ void refuse_deep_nesting(std::string_view text, std::string_view name) {
   }
 }
 
+// dump() sets up a whole serializer, which costs far more than a short string does.
+void append_quoted(std::string& text, const std::string& value) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(value, is_plain)) {
+    text.append(1, '"').append(value).append(1, '"');
+  } else {
+    text += compact_json_text(value);
+  }
+}
+
 void append_indented(std::string& text, const Json& value, size_t depth) {
+  if (value.is_string()) return append_quoted(text, value.get_ref<const std::string&>());
   const auto is_number = [](const Json& element) { return element.is_number(); };
   if (!value.is_structured() || value.empty() || (value.is_array() && std::ranges::all_of(value, is_number))) {
     text += compact_json_text(value);
@@ -33,7 +44,10 @@ void append_indented(std::string& text, const Json& value, size_t depth) {
   text += value.is_array() ? '[' : '{';
   for (auto element = value.begin(); element != value.end(); ++element) {
     text.append(element == value.begin() ? "\n" : ",\n").append(2 * depth + 2, ' ');
-    if (value.is_object()) text.append(compact_json_text(element.key())).append(": ");
+    if (value.is_object()) {
+      append_quoted(text, element.key());
+      text += ": ";
+    }
     append_indented(text, *element, depth + 1);
   }
   text.append("\n").append(2 * depth, ' ').append(value.is_array() ? "]" : "}");

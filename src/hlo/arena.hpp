@@ -18,6 +18,14 @@ class Arena {
     return std::construct_at(allocate<T>(1), value);
   }
 
+  // Without values, unless T gives itself some.
+  template <typename T>
+  std::span<T> make_array(size_t count) {
+    T* items = allocate<T>(count);
+    std::uninitialized_default_construct_n(items, count);
+    return {items, count};
+  }
+
   template <typename T>
   std::span<T> copy(const std::vector<T>& values) {
     if (values.empty()) return {};

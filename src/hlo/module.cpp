@@ -57,9 +57,14 @@ const Shape& Instruction::operand_shape(size_t position) const {
 
 Computation* Module::add_computation(std::string_view computation_name, const std::vector<Instruction*>& instructions,
                                      Instruction* root) {
-  std::vector<Instruction*> parameters(std::ranges::count(instructions, Opcode::kParameter, &Instruction::opcode));
+  size_t parameter_count = 0;
   for (Instruction* instruction : instructions) {
     instruction->index = static_cast<uint32_t>(instruction_count++);
+    parameter_count += instruction->opcode == Opcode::kParameter ? 1 : 0;
+  }
+  const std::span<Instruction*> parameters = arena.make_array<Instruction*>(parameter_count);
+  std::ranges::fill(parameters, nullptr);
+  for (Instruction* instruction : instructions) {
     if (instruction->opcode != Opcode::kParameter) continue;
     const int64_t number = instruction->fields.integer(instruction_field::kParameterNumber);
     if (number < 0 || number >= std::ssize(parameters) || parameters[number] != nullptr) {
@@ -70,7 +75,7 @@ Computation* Module::add_computation(std::string_view computation_name, const st
   }
   return computations.emplace_back(arena.make(Computation{.name = computation_name,
                                                           .instructions = arena.copy(instructions),
-                                                          .parameters = arena.copy(parameters),
+                                                          .parameters = parameters,
                                                           .root = root,
                                                           .index = static_cast<uint32_t>(computations.size())}));
 }

@@ -1,11 +1,14 @@
 #include "hlo/module_file.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "base/format.hpp"
 #include "base/input.hpp"
 #include "base/log_prefix.hpp"
 #include "base/text.hpp"
+#include "hlo/name_table.hpp"
 #include "hlo/proto/proto.hpp"
 #include "hlo/text/lexer.hpp"
 #include "hlo/text/parser.hpp"
@@ -15,14 +18,26 @@ namespace {
 
 constexpr std::string_view kMlirBytecodeMagic = "ML\xefR";
 
-// Spaces take their place, so that columns in messages stay true. Indented lines are the module's own.
+// The start of the next line that is not indented, empty, a computation's first or its last; or the text's size.
+size_t next_foreign_line(std::string_view text, size_t from) {
+  const auto is_foreign = [](auto before, auto c) { return (before == '\n') & (c > ' ') & (c != '%') & (c != '}'); };
+  using Sixteen = unsigned char __attribute__((vector_size(16)));
+  for (; from + 1 + sizeof(Sixteen) <= text.size(); from += sizeof(Sixteen)) {
+    const auto found = std::bit_cast<std::array<uint64_t, 2>>(
+        is_foreign(bits_at<Sixteen>(text, from), bits_at<Sixteen>(text, from + 1)));
+    if ((found[0] | found[1]) != 0) break;
+  }
+  while (++from < text.size() && !is_foreign(text[from - 1], static_cast<unsigned char>(text[from]))) {
+  }
+  return from;
+}
+
+// Spaces take their place, so that columns in messages stay true.
 void blank_log_prefixes(std::string& text) {
-  for (size_t start = 0; start < text.size();) {
+  for (size_t start = 0; start < text.size(); start = next_foreign_line(text, start)) {
     const std::string_view line = std::string_view(text).substr(start, text.find('\n', start) - start);
-    if (line.size() > 1 && line[0] != '%' && !is_space(line[0])) {
+    if (line.size() > 1 && line[0] != '%' && !is_space(line[0]))
       std::fill_n(&text[start], line.size() - strip_log_prefixes(line).text.size(), ' ');
-    }
-    start += line.size() + 1;
   }
 }
 

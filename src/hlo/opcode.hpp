@@ -4,10 +4,11 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "hlo/fields.hpp"
-#include "hlo/name_table.hpp"
 #include "hlo/opcode_table.hpp"
+#include "hlo/same_text.hpp"
 
 namespace wg::hlo {
 

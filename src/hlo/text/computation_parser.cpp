@@ -8,6 +8,8 @@
 namespace wg::hlo {
 namespace {
 
+using namespace std::string_view_literals;
+
 constexpr std::pair<std::string_view, Opcode> kAsyncSuffixes[] = {
     {"-start", Opcode::kAsyncStart}, {"-update", Opcode::kAsyncUpdate}, {"-done", Opcode::kAsyncDone}};
 
@@ -27,6 +29,10 @@ uint32_t given_bits(std::span<const Attribute> attributes, const Attribute& give
     if (attributes[i].field.numbers == given.field.numbers && attributes[i].syntax == given.syntax) bits |= 1U << i;
   }
   return bits;
+}
+
+bool is_async_step(Opcode opcode) {
+  return opcode == Opcode::kAsyncStart || opcode == Opcode::kAsyncUpdate || opcode == Opcode::kAsyncDone;
 }
 
 // What is said of any step of an asynchronous operation replaces what was said of the operation that it wraps.
@@ -86,7 +92,7 @@ Computation* ComputationParser::parse() {
 Computation* ComputationParser::parse_body(std::string_view name) {
   const char* start = lexer_.here();
   lexer_.expect('{');
-  Scope& scope = scopes_.push();
+  Scope& scope = scopes_.push(module_.arena);
   scope.names.clear();
   scope.instructions.clear();
   Instruction* root = nullptr;
@@ -94,13 +100,12 @@ Computation* ComputationParser::parse_body(std::string_view name) {
     const char* line = lexer_.here();
     const bool is_root = lexer_.eat_word("ROOT");
     if (is_root && root != nullptr) throw lexer_.error(line, "a computation can have only one ROOT");
-    const std::string_view instruction_name =
-        lexer_.name(scope.instructions.empty() ? "an instruction" : "an instruction or '}'");
+    const NameKey key = lexer_.name(scope.instructions.empty() ? "an instruction"sv : "an instruction or '}'"sv);
+    scope.names.prefetch(key);
     lexer_.expect('=');
-    Instruction* instruction = parse_instruction(scope, instruction_name, shapes_.parse_if_present());
-    if (!scope.names.insert(instruction_name, instruction)) {
-      throw lexer_.error(instruction_name, wg::format("there is already an instruction called '{}'", instruction_name));
-    }
+    Instruction* instruction = parse_instruction(scope, key.text, parse_head());
+    if (!scope.names.insert(key, instruction))
+      throw lexer_.error(key.text, wg::format("there is already an instruction called '{}'", key.text));
     if (is_root) root = instruction;
   } while (!lexer_.eat('}'));
   scopes_.pop();
@@ -122,40 +127,51 @@ ComputationParser::Draft& ComputationParser::start_draft(Opcode opcode, const Sh
   return draft;
 }
 
-Instruction* ComputationParser::parse_instruction(Scope& scope, std::string_view name, const Shape* shape) {
-  const char* position = lexer_.here();
-  Draft& draft = start_draft(Opcode::kUnknown, shape);
-  const std::optional<Opcode> wrapped_opcode = parse_opcode(draft);
+// A module has few distinct pairs of a shape and an opcode, so each is parsed once and found again by its text.
+ComputationParser::Head ComputationParser::parse_head() {
+  const char* start = lexer_.here();
+  const char* end = lexer_.scan(start, [](auto c) { return (c == '(') | (c < ' '); });
+  const NameKey key = std::string_view(start, *end == '(' ? end : start);
+  if (const Head* known = heads_.find(key)) {
+    lexer_.move_to(end);
+    Head head = *known;
+    head.position = end - head.length;
+    return head;
+  }
+  Head head = parse_opcode(shapes_.parse_if_present());
+  head.length = lexer_.position() - head.position;
+  if (lexer_.position() == end && *end == '(') heads_.insert(key, module_.arena.make(head));
+  return head;
+}
+
+Instruction* ComputationParser::parse_instruction(Scope& scope, std::string_view name, const Head& head) {
+  const char* position = head.position;
+  Draft& draft = start_draft(head.opcode, head.shape);
+  if (!head.direction.empty()) {
+    draft.fields.bytes(instruction_field::kDirection, head.direction);
+    draft.given = 1;
+  }
   draft.instruction.name =
       name.empty() ? module_.arena.copy(wg::format("{}.anon", draft.instruction.opcode_name())) : name;
   parse_operands(scope, draft);
-  const bool wraps = wrapped_opcode && draft.instruction.opcode == Opcode::kAsyncStart;
-  Draft* wrapped = wraps ? &start_draft(*wrapped_opcode, nullptr) : nullptr;
+  const bool wraps = head.wrapped && draft.instruction.opcode == Opcode::kAsyncStart;
+  Draft* wrapped = wraps ? &start_draft(*head.wrapped, nullptr) : nullptr;
   if (!name.empty()) parse_attributes(scope, draft, wrapped);
   if (wraps) wrap_in_computation(draft, *wrapped, position);
   Instruction* instruction = scope.instructions.emplace_back(finish(draft, position));
-  share_with_wrapped(module_.arena, *instruction);
+  if (is_async_step(head.opcode)) share_with_wrapped(module_.arena, *instruction);
   return instruction;
 }
 
-std::optional<Opcode> ComputationParser::parse_opcode(Draft& draft) {
+ComputationParser::Head ComputationParser::parse_opcode(const Shape* shape) {
   const std::string_view word = lexer_.word("an opcode");
-  if (const std::optional<Opcode> opcode = opcode_named(word)) {
-    draft.instruction.opcode = *opcode;
-    return std::nullopt;
-  }
-  if (const RenamedOpcode* renamed = renamed_opcode(word)) {
-    draft.instruction.opcode = renamed->opcode;
-    if (!renamed->direction.empty()) {
-      draft.fields.bytes(instruction_field::kDirection, renamed->direction);
-      draft.given = 1;
-    }
-    return std::nullopt;
-  }
+  if (const std::optional<Opcode> opcode = opcode_named(word)) return {shape, *opcode, &word.front()};
+  if (const RenamedOpcode* renamed = renamed_opcode(word))
+    return {.shape = shape, .opcode = renamed->opcode, .position = &word.front(), .direction = renamed->direction};
   for (const auto& [suffix, step] : kAsyncSuffixes) {
     if (!word.ends_with(suffix)) continue;
-    draft.instruction.opcode = step;
-    if (const auto wrapped = opcode_named(word.substr(0, word.size() - suffix.size()))) return wrapped;
+    if (const auto wrapped = opcode_named(word.substr(0, word.size() - suffix.size())))
+      return {.shape = shape, .opcode = step, .position = &word.front(), .wrapped = wrapped};
   }
   const std::string suggestion = did_you_mean(word, opcode_names());
   throw lexer_.error(word, wg::format("'{}' is not an opcode that warpgauge knows", shorten(word, 60)),
@@ -184,12 +200,18 @@ void ComputationParser::parse_operands(Scope& scope, Draft& draft) {
 
 Instruction* ComputationParser::parse_operand(Scope& scope) {
   const char* start = lexer_.here();
+  const char* after = lexer_.scan(start + (*start == '%' ? 1 : 0), [](auto c) { return word_test(c) == 0; });
+  // Nearly always a name stands alone.
+  if (*after == ',' || *after == ')') {
+    const std::string_view alone(start + (*start == '%' ? 1 : 0), after);
+    if (Instruction* operand = scope.names.find(alone)) return lexer_.move_to(after), operand;
+  }
   const Shape* shape = *start != '%' ? shapes_.parse_if_present() : nullptr;
   const bool has_percent = lexer_.peek() == '%';
   const std::string_view name = lexer_.name("an operand");
   if (!has_percent && lexer_.peek() == '(') {
     lexer_.move_to(&name.front());
-    return parse_instruction(scope, {}, shape);
+    return parse_instruction(scope, {}, parse_opcode(shape));
   }
   Instruction* operand = find_instruction(scope, name);
   while (lexer_.peek() == '#') operand = parse_element_suffix(scope, name, operand);
@@ -260,7 +282,7 @@ void ComputationParser::parse_attribute(Scope& scope, const Attribute& attribute
     lexer_.list('{', '}',
                 [&] { draft.control_predecessors.push_back(find_instruction(scope, lexer_.name("an instruction"))); });
   } else {
-    values_.parse(attribute, draft.fields);
+    values_.parse_remembering(attribute, draft.fields);
   }
 }
 

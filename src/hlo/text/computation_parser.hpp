@@ -22,8 +22,23 @@ class ComputationParser {
  private:
   // A computation being read.
   struct Scope {
+    explicit Scope(Arena& arena) : names(arena) {}
+
     NameTable<Instruction> names;
     std::vector<Instruction*> instructions;
+  };
+
+  // What stands between an instruction's `=` and its operands.
+  struct Head {
+    // Null if it is left to be inferred.
+    const Shape* shape = nullptr;
+    Opcode opcode = Opcode::kUnknown;
+    // Of the opcode in the text.
+    const char* position = nullptr;
+    ptrdiff_t length = 0;
+    // What an opcode such as `fusion-start` wraps, and the direction of one such as `less-than`.
+    std::optional<Opcode> wrapped;
+    std::string_view direction;
   };
 
   // An instruction being read.
@@ -41,8 +56,8 @@ class ComputationParser {
   template <typename T>
   class Stack {
    public:
-    T& push() {
-      if (size_ == items_.size()) items_.push_back(std::make_unique<T>());
+    T& push(auto&... arguments) {
+      if (size_ == items_.size()) items_.push_back(std::make_unique<T>(arguments...));
       return *items_[size_++];
     }
     void pop() { --size_; }
@@ -54,11 +69,11 @@ class ComputationParser {
   };
 
   Computation* parse_body(std::string_view name);
-  // From after the `=`. One that stands in place of an operand has no name and no attributes.
-  Instruction* parse_instruction(Scope& scope, std::string_view name, const Shape* shape);
+  Head parse_head();
+  Head parse_opcode(const Shape* shape);
+  // From its operands on. One that stands in place of an operand has no name and no attributes.
+  Instruction* parse_instruction(Scope& scope, std::string_view name, const Head& head);
   Draft& start_draft(Opcode opcode, const Shape* shape);
-  // Returns the opcode that one such as `fusion-start` wraps.
-  std::optional<Opcode> parse_opcode(Draft& draft);
   void parse_operands(Scope& scope, Draft& draft);
   Instruction* parse_operand(Scope& scope);
   Instruction* find_instruction(const Scope& scope, std::string_view name);
@@ -75,7 +90,8 @@ class ComputationParser {
   ShapeParser& shapes_;
   ValueParser& values_;
   Module& module_;
-  NameTable<Computation> computations_;
+  NameTable<Computation> computations_{module_.arena};
+  NameTable<const Head> heads_{module_.arena};
   Stack<Scope> scopes_;
   Stack<Draft> drafts_;
 };

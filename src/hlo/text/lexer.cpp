@@ -11,6 +11,8 @@
 namespace wg::hlo {
 
 void Lexer::skip_space() {
+  // Nearly always this is the step to the next instruction.
+  if (at_[0] == '\n' && at_[1] == ' ' && at_[2] == ' ') at_ += 3;
   for (;;) {
     while (is_space(*at_)) ++at_;
     if (*at_ != '/') return;
@@ -174,6 +176,12 @@ std::vector<int64_t> Lexer::integers(char open, char close) {
 Error Lexer::error(const char* position, std::string_view message, std::string remedy) const {
   if (remedy.empty()) remedy = "Correct the text there, or dump the module again with --xla_dump_to.";
   return error_at(file_, text_, position - text_.data(), message, std::move(remedy));
+}
+
+void Lexer::expected_one_of(std::string_view characters) {
+  std::string list;
+  for (const char c : characters) list += wg::format("{}'{}'", list.empty() ? "" : " or ", c);
+  expected(list);
 }
 
 void Lexer::expected(std::string_view what) {

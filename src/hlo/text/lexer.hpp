@@ -31,13 +31,14 @@ class Lexer {
       : file_(file), text_(text), at_(text.data()), end_(at_ + text.size()) {}
 
   // The next character; zero at the end.
-  char peek() {
+  [[gnu::always_inline]] char peek() {
+    if (static_cast<unsigned char>(*at_) > '/') return *at_;
     at_ += *at_ == ' ' ? 1 : 0;
     if (static_cast<unsigned char>(*at_) <= ' ' || *at_ == '/') skip_space();
     return *at_;
   }
   // Where the next token starts.
-  const char* here() { return peek(), at_; }
+  [[gnu::always_inline]] const char* here() { return peek(), at_; }
   // Where the last token ended.
   const char* position() const { return at_; }
   void move_to(const char* position) { at_ = position; }
@@ -45,13 +46,13 @@ class Lexer {
   // Whether a line `// -----` was passed since the last call.
   bool take_separator() { return std::exchange(passed_separator_, false); }
 
-  bool eat(char c) { return peek() == c && (++at_, true); }
+  [[gnu::always_inline]] bool eat(char c) { return peek() == c && (++at_, true); }
   bool eat(std::string_view punctuation);
-  bool eat_word(std::string_view keyword) {
+  [[gnu::always_inline]] bool eat_word(std::string_view keyword) {
     return peek() == keyword[0] && peek_word() == keyword && (at_ += keyword.size(), true);
   }
-  void expect(char c) {
-    if (!eat(c)) expected(std::string{'\'', c, '\''});
+  [[gnu::always_inline]] void expect(char c) {
+    if (!eat(c)) expected_one_of({&c, 1});
   }
 
   // Letters, digits, `_`, `-` and `.`; empty if none stands here.
@@ -94,7 +95,7 @@ class Lexer {
     expect(open);
     while (!eat(close)) {
       item();
-      if (!eat(',') && peek() != close) expected(std::string("',' or '") + close + "'");
+      if (!eat(',') && peek() != close) expected_one_of(std::string{',', close});
     }
   }
   std::vector<int64_t> integers(char open = '{', char close = '}');
@@ -136,6 +137,7 @@ class Lexer {
 
  private:
   std::string_view rest() const { return {at_, end_}; }
+  [[noreturn]] void expected_one_of(std::string_view characters);
   void skip_space();
   std::string_view quoted();
   void unescape(std::string_view escaped);

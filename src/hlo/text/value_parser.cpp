@@ -14,9 +14,43 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, [](char x, char y) { return (x | ' ') == (y | ' '); });
 }
 
+bool repeats_often(Syntax syntax) {
+  using enum Syntax;
+  return syntax == kSharding || syntax == kDeviceGroups || syntax == kSlice || syntax == kWindow || syntax == kPairs;
+}
+
+// The end of the line, or the comma before the next attribute.
+const char* likely_end_of_value(const Lexer& lexer, const char* start) {
+  for (const char* end = start;; ++end) {
+    end = lexer.scan(end, [](auto c) { return c <= ' '; });
+    if (*end != ' ') return end;
+    if (end[-1] == ',' && is_letter(end[1])) return end - 1;
+  }
+}
+
 }  // namespace
 
 void ValueParser::parse(const Attribute& attribute, wire::Writer& out) { parse_at(attribute, attribute.field, out); }
+
+void ValueParser::parse_remembering(const Attribute& attribute, wire::Writer& out) {
+  const char* start = lexer_.here();
+  if (!repeats_often(attribute.syntax) || start < scanned_until_) return parse(attribute, out);
+  const char* end = scanned_until_ = likely_end_of_value(lexer_, start);
+  // Otherwise the value could go on in the next line.
+  if (*end != ',' && end[-1] != '}' && end[-1] != ')') return parse(attribute, out);
+  if (!known_) known_.emplace(module_.arena);
+  const NameKey key = std::string_view(start, end);
+  if (const KnownValue* known = known_->find(key); known != nullptr && known->attribute == &attribute) {
+    out.raw(known->fields);
+    return lexer_.move_to(end);
+  }
+  const size_t written = out.data().size();
+  parse(attribute, out);
+  // Unknown attributes inside a value are counted each time.
+  if (lexer_.position() != end || !module_.skipped.empty() || known_->find(key) != nullptr) return;
+  known_->insert(key, module_.arena.make(
+                          KnownValue{&attribute, module_.arena.copy(std::string_view(out.data()).substr(written))}));
+}
 
 void ValueParser::parse_fallback(const Attribute& attribute, wire::Writer& out) {
   Lexer fallback({}, attribute.fallback);

@@ -17,6 +17,8 @@ class ValueParser {
   ValueParser(Lexer& lexer, ShapeParser& shapes, Module& module) : lexer_(lexer), shapes_(shapes), module_(module) {}
 
   void parse(const Attribute& attribute, wire::Writer& out);
+  // The same. Shardings, groups and the like repeat all through a module, so each is found again by its text.
+  void parse_remembering(const Attribute& attribute, wire::Writer& out);
   // Writes what a missing attribute stands for.
   void parse_fallback(const Attribute& attribute, wire::Writer& out);
   // {key=value ...}; `owner` names it in messages.
@@ -27,6 +29,11 @@ class ValueParser {
   void skip_unknown(std::string_view key, std::string_view owner, std::span<const Attribute> known);
 
  private:
+  struct KnownValue {
+    const Attribute* attribute;
+    std::string_view fields;
+  };
+
   void parse_at(const Attribute& attribute, FieldPath path, wire::Writer& out);
   void parse_plain(const Attribute& attribute, uint8_t field, wire::Writer& out);
   void parse_composite(const Attribute& attribute, uint8_t field, wire::Writer& out);
@@ -62,6 +69,10 @@ class ValueParser {
   Lexer& lexer_;
   ShapeParser& shapes_;
   Module& module_;
+  // No text is searched twice, or a module written on one line would take quadratic time.
+  const char* scanned_until_ = lexer_.position();
+  // Made when first needed, since each fallback has a parser of its own.
+  std::optional<NameTable<const KnownValue>> known_;
 };
 
 }  // namespace wg::hlo

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "base/format.hpp"
 #include "base/input.hpp"
 #include "base/random.hpp"
 #include "hlo/cost/summary.hpp"
@@ -127,6 +128,35 @@ TEST(Signature, FlattensATupleAndFindsWhatIsDonated) {
   EXPECT_EQ(signature.parameters[1].type, ElementType::kS8);
   EXPECT_THAT(signature.parameters[2].dims, testing::ElementsAre(3, 4));
   EXPECT_THAT(signature.donated, testing::ElementsAre(0, 2));
+}
+
+// Heads and values are found again by their text, which must not stand for a longer one.
+TEST(Parser, RepeatedTextCanGoOnInTheNextLine) {
+  const auto module = parse(R"(sum { s = add(f32[] parameter(0), f32[] parameter(1)) }
+    e { p = f32[4] parameter(0)
+      a = f32[4] all-reduce(p), to_apply=sum, replica_groups=[2,2]<=[2,2]
+      b = f32[4] all-reduce(p), to_apply=sum, replica_groups=[2,2]<=[2,2]
+                 T(1,0)
+      c = f32[4] all-reduce(p), replica_groups=[2,2]<=[2,2]T(1,0), to_apply=sum
+      d = f32[4] all-reduce(p), replica_groups=[2,2]<=[2,2]T(1,0), to_apply=sum })");
+  const auto fields = [&](size_t i) { return module->entry->instructions[i]->fields.bytes(); };
+  EXPECT_NE(fields(1), fields(2));
+  EXPECT_EQ(fields(2), fields(3));
+  EXPECT_EQ(fields(3), fields(4));
+}
+
+TEST(Parser, NamesSurviveTheGrowthAndReuseOfTheirTable) {
+  std::string text;
+  for (const int count : {3000, 5, 700}) {
+    text += "c" + std::to_string(count) + " { n0 = f32[] parameter(0)\n";
+    for (int i = 1; i < count; ++i) text += wg::format("n{} = f32[] add(n{}, n{})\n", i, i - 1, i / 2);
+    text += "}\n";
+  }
+  for (const auto module = parse(text); const Computation* computation : module->computations) {
+    for (size_t i = 1; i < computation->instructions.size(); ++i)
+      ASSERT_EQ(computation->instructions[i]->operands[1], computation->instructions[i / 2]);
+  }
+  EXPECT_THROW(parse(text + "last { a = f32[] negate(n5) }"), Error);
 }
 
 }  // namespace
