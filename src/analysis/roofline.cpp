@@ -111,6 +111,13 @@ struct Launches {
   }
 };
 
+// From Hopper on, XLA and cuBLAS let a kernel start before the one ahead of it in the stream has ended (programmatic
+// dependent launch). It then waits, and the trace counts that in its duration. One that ends first did not wait.
+int64_t own_time_ns(const Activity& activity, int64_t& stream_free_at_ns) {
+  if (activity.end_ns() <= stream_free_at_ns) return activity.duration_ns;
+  return activity.end_ns() - std::max(activity.start_ns, std::exchange(stream_free_at_ns, activity.end_ns()));
+}
+
 // All that was given to one instruction.
 struct Matched {
   bool by_op = false;
@@ -178,15 +185,18 @@ class Joiner {
       return std::ranges::any_of(device.activities, is_ours);
     });
     for (const DeviceTimeline& device : timeline_.devices) {
+      std::unordered_map<uint64_t, int64_t> free_at_ns;
       for (const Activity& activity : device.activities) {
+        const uint64_t stream = timeline_.operation_of(activity).stream_key();
+        const int64_t own_ns = own_time_ns(activity, free_at_ns.try_emplace(stream, INT64_MIN).first->second);
         // Another module can have instructions of the same names.
         const bool is_foreign = names_module ? !is_ours(activity) : timeline_.site_of(activity).module != 0;
         if (is_foreign || timeline_.site_of(activity).phase == Phase::kAutotuning) {
-          roofline_.other_modules_ns += static_cast<double>(activity.duration_ns);
+          roofline_.other_modules_ns += static_cast<double>(own_ns);
           continue;
         }
         Launches& launches = launches_for(activity);
-        launches.durations_ns.push_back(activity.duration_ns);
+        launches.durations_ns.push_back(own_ns);
         launches.is_kernel = timeline_.operation_of(activity).kind == ActivityKind::kKernel;
       }
     }

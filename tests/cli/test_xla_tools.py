@@ -149,4 +149,5 @@ def test_every_fusion_of_gpt2_is_found_by_name(warpgauge, corpus):
     entry = gzip.decompress(dump.read_bytes()).decode().split("\nENTRY")[1]
     assert roofline["traced_executions"] == 3
     assert sum(row["executions"] for row in roofline["rows"]) == entry.count(" fusion(")
-    assert roofline["time_ns"] == pytest.approx((24744602 + 28065) / 3, rel=0.01)
+    # The trace's busy time. Its durations add up to 1.8% more, since kernels start early and wait.
+    assert roofline["time_ns"] == pytest.approx(24337724 / 3, rel=0.003)

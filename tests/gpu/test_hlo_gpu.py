@@ -45,8 +45,34 @@ def test_gpt2_is_attributed(warpgauge, corpus):
     row = json.loads((warpgauge.folder / "out/results.json").read_text())["benchmarks"][0]
     roofline = row["roofline"]
     assert roofline["attributed_share"] >= 0.99
-    assert roofline["time_ns"] == pytest.approx(row["time"]["median_ns"], rel=0.1)
+    assert roofline["time_ns"] == pytest.approx(row["time"]["median_ns"], rel=0.03)
+    assert not [note for note in row["notes"] if "roofline" in note]
+    for kernel in row["kernels"]:
+        own = [entry["time_ns"] for entry in roofline["rows"] if entry["kernels"] == [kernel["name"]]]
+        # No fusion reads longer than when it was timed, beyond the timer's steps.
+        assert sum(own) <= 1.1 * kernel["total_ns"] + 500 * kernel["count"], kernel["name"]
     assert sum(entry.get("flops", 0) for entry in roofline["rows"]) == pytest.approx(777.1e9, rel=0.01)
+
+
+def test_the_roofline_has_the_times_of_the_timed_kernels(warpgauge):
+    """Outside a CUDA graph, each sum would start early and count its wait for the product before it."""
+    lines = ["x0 = f32[1024,1024] parameter(0)", "w = f32[1024,1024] parameter(1)", "zero = f32[] constant(0)"]
+    for i in range(6):
+        lines += [
+            f"y{i} = f32[1024,1024] dot(x{i}, w), lhs_contracting_dims={{1}}, rhs_contracting_dims={{1}}",
+            f"s{i} = f32[1024] reduce(y{i}, zero), dimensions={{0}}, to_apply=sum",
+            f"b{i} = f32[1024,1024] broadcast(s{i}), dimensions={{1}}",
+            f"x{i + 1} = tanh(add(y{i}, b{i}))",
+        ]
+    text = "\n".join(["sum { s = add(f32[] parameter(0), f32[] parameter(1)) }", "e {", *lines, "}"])
+    (warpgauge.folder / "m.hlo").write_text(text)
+    flags = {"XLA_FLAGS": "--xla_gpu_enable_triton_gemm=false"}
+    row = warpgauge.json("run", "m.hlo", *QUICK, env=flags)["benchmarks"][0]
+    rows = row["roofline"]["rows"]
+    assert row["roofline"]["attributed_share"] >= 0.99 and {entry["matched_by"] for entry in rows} == {"op"}
+    assert sum(entry["flops"] >= 2 * 1024**3 for entry in rows) == 6
+    assert row["roofline"]["time_ns"] == pytest.approx(row["time"]["median_ns"], rel=0.05)
+    assert not [note for note in row["notes"] if "roofline" in note]
 
 
 def test_the_workflows_three_lines(warpgauge, corpus):
