@@ -60,6 +60,18 @@ def detailed_row(name, ns, generator, registers=128, spills=0):
         {"name": "reduce", "count": 2, "total_ns": 2000, "registers": 32, "spill_store_bytes": 0},
         {"name": "copy", "count": 1, "total_ns": 900, "registers": 16, "spill_store_bytes": 2048},
     ]
+    layer = {"op": "fusion", "source": "model.py:7", "kernels": ["main_fusion"], "matched_by": "op", "executions": 1}
+    layer |= {"time_ns": 5e4, "flops": 2e10, "bytes_accessed": 4e7, "flops_per_s": 4e14, "bytes_per_s": 8e11}
+    layer |= {"math": "bf16", "bound": "compute", "roof_share": 0.4, "lost_ns": 3e4}
+    unpriced = {"name": HOSTILE_NAME, "op": "custom-call", "kernels": ["k"], "matched_by": "op", "executions": 1}
+    made["roofline"] = {
+        "traced_executions": 9,
+        "time_ns": 102_900,
+        "attributed_share": 102 / 102.9,
+        "other_modules_ns": 0,
+        "rows": [{"name": "layer.1", **layer}, {"name": "layer.2", **layer}, {**unpriced, "time_ns": 2000}],
+        "unattributed": [{"name": "copy", "count": 1, "time_ns": 900}],
+    }
     return made
 
 

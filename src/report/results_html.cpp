@@ -10,6 +10,7 @@
 #include "model/result_json.hpp"
 #include "report/html.hpp"
 #include "report/results_export.hpp"
+#include "report/roofline_table.hpp"
 
 WG_EMBEDDED(results_css)
 WG_EMBEDDED(elements_js)
@@ -39,7 +40,10 @@ std::string benchmark_text(Benchmark benchmark, size_t most_samples) {
     keep_every(benchmark.time->samples_ns, stride);
     keep_every(benchmark.time->sample_clocks_mhz, stride);
   }
+  const std::string summary = benchmark.roofline ? roofline_summary(*benchmark.roofline) : "";
+  if (benchmark.roofline) benchmark.roofline->rows = group_alike(benchmark.roofline->rows);
   Json json = to_json(benchmark);
+  if (benchmark.roofline) json["roofline"]["summary"] = summary;
   json["sample_count"] = samples;
   json["sample_stride"] = stride;
   return compact_json_text(json);

@@ -13,39 +13,27 @@
 namespace wg::report {
 namespace {
 
-struct Group {
-  const RooflineRow* first = nullptr;
-  double executions = 0;
-  double time_ns = 0;
-  double lost_ns = 0;
-  double flops = 0;
-  double bytes = 0;
-  double roof_ns = 0;
-};
-
-std::vector<Group> group_alike(const std::vector<RooflineRow>& rows) {
-  std::vector<Group> groups;
-  std::map<std::tuple<std::string, std::string, double, double>, size_t> places;
-  for (const RooflineRow& row : rows) {
-    const std::tuple key(row.op, row.source.value_or(row.kernels.empty() ? row.name : row.kernels.back()),
-                         row.flops.value_or(0) / row.executions, row.bytes_accessed.value_or(0) / row.executions);
-    const auto [place, is_new] = places.try_emplace(key, groups.size());
-    Group& group = is_new ? groups.emplace_back(Group{&row}) : groups[place->second];
-    group.executions += row.executions;
-    group.time_ns += row.time_ns;
-    group.lost_ns += row.lost_ns.value_or(0);
-    group.flops += row.flops.value_or(0);
-    group.bytes += row.bytes_accessed.value_or(0);
-    group.roof_ns += row.roof_share.value_or(0) * row.time_ns;
-  }
-  // What has no roof could be losing all its time, so it ranks by that.
-  std::ranges::stable_sort(groups, std::greater(),
-                           [](const Group& group) { return group.first->bound ? group.lost_ns : group.time_ns; });
-  return groups;
+void add_to(std::optional<double>& sum, const std::optional<double>& part) {
+  if (sum && part) *sum += *part;
 }
 
-std::string rate(double amount, double ns, double unit) {
-  return amount > 0 ? format_significant(amount / ns * 1e9 / unit, 3) : "";
+void merge_into(RooflineRow& group, const RooflineRow& row) {
+  const double time_ns = group.time_ns + row.time_ns;
+  const auto weigh = [&](std::optional<double>& mean, const std::optional<double>& part) {
+    if (mean && part) mean = (*mean * group.time_ns + *part * row.time_ns) / time_ns;
+  };
+  weigh(group.flops_per_s, row.flops_per_s);
+  weigh(group.bytes_per_s, row.bytes_per_s);
+  weigh(group.roof_share, row.roof_share);
+  group.time_ns = time_ns;
+  group.executions += row.executions;
+  add_to(group.lost_ns, row.lost_ns);
+  add_to(group.flops, row.flops);
+  add_to(group.bytes_accessed, row.bytes_accessed);
+}
+
+std::string rate(const std::optional<double>& per_s, double unit) {
+  return per_s > 0 ? format_significant(*per_s / unit, 3) : "";
 }
 
 std::string times(double count) { return wg::format("{:g}x", count); }
@@ -57,6 +45,24 @@ std::string short_source(const std::optional<std::string>& source) {
 
 }  // namespace
 
+std::vector<RooflineRow> group_alike(const std::vector<RooflineRow>& rows) {
+  std::vector<RooflineRow> groups;
+  std::map<std::tuple<std::string, std::string, double, double>, size_t> places;
+  for (const RooflineRow& row : rows) {
+    const auto each = [&](const std::optional<double>& amount) {
+      return row.executions > 0 ? amount.value_or(0) / row.executions : 0;
+    };
+    const std::tuple key(row.op, row.source.value_or(row.kernels.empty() ? row.name : row.kernels.back()),
+                         each(row.flops), each(row.bytes_accessed));
+    const auto [place, is_new] = places.try_emplace(key, groups.size());
+    is_new ? groups.push_back(row) : merge_into(groups[place->second], row);
+  }
+  // What has no roof could be losing all its time, so it ranks by that.
+  std::ranges::stable_sort(groups, std::greater(),
+                           [](const RooflineRow& row) { return row.lost_ns.value_or(row.time_ns); });
+  return groups;
+}
+
 Table roofline_table(const Roofline& roofline, size_t top) {
   Table table{{{"Lost", kRight},
                {"Time", kRight},
@@ -67,16 +73,14 @@ Table roofline_table(const Roofline& roofline, size_t top) {
                {"Bound"},
                {"Instruction", Align::kLeft, true},
                {"Source", Align::kLeft, true}}};
-  const std::vector<Group> groups = group_alike(roofline.rows);
-  for (const Group& group : std::span(groups).first(std::min(top, groups.size()))) {
-    const RooflineRow& row = *group.first;
+  const std::vector<RooflineRow> groups = group_alike(roofline.rows);
+  for (const RooflineRow& row : std::span(groups).first(std::min(top, groups.size()))) {
     const std::string bound = !row.bound                ? (row.flops ? "" : "unpriced")
-                              : *row.bound == "compute" ? "compute, " + *row.math
+                              : *row.bound == "compute" ? "compute, " + row.math.value_or("")
                                                         : *row.bound;
-    table.rows.push_back({row.bound ? format_duration(group.lost_ns, 3) : "", format_duration(group.time_ns, 3),
-                          times(group.executions), rate(group.flops, group.time_ns, 1e12),
-                          rate(group.bytes, group.time_ns, 1e9),
-                          row.bound ? wg::format("{:.0f}%", 100 * group.roof_ns / group.time_ns) : "", bound, row.name,
+    table.rows.push_back({row.lost_ns ? format_duration(*row.lost_ns, 3) : "", format_duration(row.time_ns, 3),
+                          times(row.executions), rate(row.flops_per_s, 1e12), rate(row.bytes_per_s, 1e9),
+                          row.roof_share ? wg::format("{:.0f}%", 100 * *row.roof_share) : "", bound, row.name,
                           short_source(row.source)});
   }
   table.drop_empty_columns();

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "model/result.hpp"
 #include "report/table.hpp"
 
 namespace wg::report {
 
-// The `top` that lose the most time. Instructions that do the same work for the same source line, as a model's layers
-// do, share a row.
+// Adds up instructions that do the same work for the same source line, as a model's layers do, under the name of the
+// first. Most time lost first.
+std::vector<RooflineRow> group_alike(const std::vector<RooflineRow>& rows);
+
+// The `top` of those groups.
 Table roofline_table(const Roofline& roofline, size_t top);
 
 // One sentence on how much of the time the table explains.

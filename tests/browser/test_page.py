@@ -89,6 +89,18 @@ def test_every_view(open_report, story, theme):
     assert is_dark() != (theme == "dark")
 
 
+def test_the_roofline_of_each_instruction(open_report, story):
+    page = open_report(*story)
+    assert "1.000 PFLOP/s for bf16" in go(page, "benchmark/0")
+    rows = page.locator("section:has-text('Roofline of each instruction') tbody tr").all_inner_texts()
+    assert [row.split("\t")[:4] for row in rows] == [
+        ["layer.1", "60.0 µs", "100 µs", "2"],
+        [HOSTILE_NAME, "", "2.00 µs", "1"],
+        ["copy", "900 ns", "1"],
+    ]
+    assert "40.0%\tcompute, bf16\tmodel.py:7" in rows[0] and "unpriced" in rows[1]
+
+
 def test_keyboard_alone(open_report, story):
     page = open_report(*story)
     for key in "/", "Tab", "Tab", "Enter":

@@ -106,6 +106,67 @@ function rooflineCard(benchmark, all) {
   return card('Roofline', chart.figure(caption, points, describe));
 }
 
+// Each instruction under the roof of the unit that it runs on. A roof's height follows from any row that it bounds.
+function instructionsFigure(rows, bandwidth) {
+  const drawn = rows.filter(row => row.flops > 0 && row.bytes_accessed > 0 && row.flops_per_s > 0);
+  if (drawn.length === 0) return null;
+  const points = drawn.map(row => [row.flops / row.bytes_accessed, row.flops_per_s]);
+  const bounded = drawn.filter(row => row.bound === 'compute' && row.roof_share > 0 && bandwidth > 0);
+  const peaks = [...new Map(bounded.map(row => [row.math, row.flops_per_s / row.roof_share]))];
+  const intensity = logAxis([...points.map(([x]) => x), ...peaks.map(([, peak]) => peak / bandwidth)], 'FLOP per byte');
+  const start = [intensity.low, intensity.low * bandwidth];
+  const roofs = peaks.map(([, peak]) => [start, [peak / bandwidth, peak], [intensity.high, peak]]);
+  const right = extent(points.map(([x]) => x))[1];
+  if (roofs.length === 0 && bandwidth > 0) roofs.push([start, [right, right * bandwidth]]);
+  const speed = logAxis([...points, ...roofs.flat()].map(([, y]) => y), 'FLOP/s');
+  const chart =
+      new Chart('Each instruction\'s speed against its intensity', intensity, speed, {width: 1200, height: 320});
+  for (const roof of roofs) chart.line(roof, 'level');
+  const total = rows.reduce((sum, row) => sum + row.time_ns, 0);
+  for (const [style, least, most] of [['faint', 0, 0.005], ['medium', 0.005, 0.03], ['large', 0.03, Infinity]]) {
+    chart.dots(points.filter((_, i) => drawn[i].time_ns / total >= least && drawn[i].time_ns / total < most), style);
+  }
+  const heights = [si(bandwidth, 'B/s'), ...peaks.map(([math, peak]) => `${si(peak, 'FLOP/s')} for ${math}`)];
+  const caption = `${bandwidth > 0 ? `Roofs: ${heights.join(', ')}. ` : ''}Larger dots take more time.` +
+      (drawn.length < rows.length ? ' Rows without arithmetic are only in the table.' : '');
+  const describe = index => {
+    const {name, time_ns: ns, roof_share: share, bound} = drawn[index];
+    return `${name}: ${duration(ns, 3)}${bound ? `, ${percent(share)} of the ${bound} roof` : ''}`;
+  };
+  return chart.figure(caption, points, describe);
+}
+
+function instructionsCard({roofline, roof}) {
+  if (!roofline) return null;
+  const {rows, unattributed} = roofline;
+  const time = ns => duration(ns, 3);
+  const unpriced = row => row.flops === undefined ? 'unpriced' : '';
+  const runs = number => String(Number(number.toPrecision(6)));
+  const columns = [
+    {title: 'Instruction', cut: true, show: row => row.name},
+    numberColumn('Lost', row => row.lost_ns, time),
+    numberColumn('Time', row => row.time_ns, time),
+    numberColumn('Runs', row => row.executions, runs),
+    numberColumn('Compute', row => row.flops_per_s, rate => si(rate, 'FLOP/s')),
+    numberColumn('Memory', row => row.bytes_per_s, rate => si(rate, 'B/s')),
+    numberColumn('Of roof', row => row.roof_share, percent),
+    {title: 'Bound', show: row => row.bound === 'compute' ? `compute, ${row.math}` : row.bound ?? unpriced(row)},
+    {title: 'Source', cut: true, show: row => row.source},
+    {title: 'Kernels', cut: true, show: row => row.kernels.join(', ')},
+  ];
+  const strangers = [
+    {title: 'Unattributed', cut: true, show: kernel => kernel.name},
+    numberColumn('Time', kernel => kernel.time_ns, time),
+    numberColumn('Runs', kernel => kernel.count, runs),
+  ];
+  const inMemory = rows.find(row => row.bound === 'memory' && row.roof_share > 0);
+  const bandwidth = roof?.peak_bytes_per_s ?? inMemory?.bytes_per_s / inMemory?.roof_share;
+  return card(
+      'Roofline of each instruction', remark(roofline.summary), instructionsFigure(rows, bandwidth),
+      rows.length > 0 && html('div', {class: 'long'}, table(columns, rows)),
+      unattributed.length > 0 && html('div', {class: 'long'}, table(strangers, unattributed)));
+}
+
 function kernelsCard({kernels}) {
   if (kernels.length === 0) return null;
   const total = kernels.reduce((sum, kernel) => sum + kernel.total_ns, 0);
@@ -164,6 +225,7 @@ function detailsCard(benchmark) {
         ['Samples not used', time && `${count(time.warmup_samples)} warm-up, ${count(time.dropped_samples)} dropped`],
         ['Wall time', duration(time?.wall_ns)],
         ['Device idle', percent(time?.idle_share)],
+        ['Peak device memory', size(benchmark.peak_memory_bytes)],
         ['Compile time', duration(benchmark.compile_ns)],
         ['First run', duration(benchmark.first_run_ns)],
         [
@@ -214,6 +276,7 @@ function benchmarkView(all, index, extras) {
     extras.change,
     measured && samplesCard(benchmark),
     measured && html('div', {class: 'pair'}, distributionCard(benchmark), rooflineCard(benchmark, all)),
+    instructionsCard(benchmark),
     kernelsCard(benchmark),
     spillsCard(benchmark),
     extras.trend,
