@@ -27,7 +27,8 @@ Descriptor as_readable_file(std::string_view content) {
   return file;
 }
 
-// The line that explains a crash: XLA's fatal message, or else the last one that is not part of a stack trace.
+// The line that explains a crash: XLA's fatal message, or else the last one that is neither mere information nor part
+// of a stack trace.
 std::string last_words(const Path& log, size_t from) {
   constexpr size_t kLongest = 400;
   const std::string content = try_read_file(log).value_or("");
@@ -36,7 +37,9 @@ std::string last_words(const Path& log, size_t from) {
     const std::string_view text = trim(strip_log_prefixes(line).text);
     const bool fatal = (line.size() > 1 && line[0] == 'F' && is_digit(line[1])) || contains(line, ": F ");
     if (fatal) return shorten(text, kLongest);
-    if (!text.empty() && !text.starts_with('@') && !text.starts_with("***")) last = text;
+    const bool informs = (line.size() > 1 && line[0] == 'I' && is_digit(line[1])) || contains(line, ": I ") ||
+                         contains(line, "absl::InitializeLog()");
+    if (!informs && !text.empty() && !text.starts_with('@') && !text.starts_with("***")) last = text;
   }
   return shorten(last, kLongest);
 }
