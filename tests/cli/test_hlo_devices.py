@@ -85,6 +85,20 @@ def test_replicas_take_part_in_the_groups_that_the_module_names(warpgauge):
         assert [array("output_0"), array("device_1_output_0")] == [2, 4]
 
 
+@pytest.mark.parametrize("header", ["", ', is_scheduled=true, frontend_attributes={fingerprint_before_lhs="1"}'])
+def test_a_dump_from_after_partitioning_is_not_partitioned_again(warpgauge, header):
+    """The second header is that of a GPU's optimised dump."""
+    module = f"""HloModule m, num_partitions=2{header}\n{SUM}ENTRY main.7_spmd {{
+      x = f32[4] parameter(0), sharding={{devices=[2]<=[2]}}
+      both = f32[4] all-reduce(x), channel_id=1, replica_groups={{{{0,1}}}}, use_global_device_ids=true, to_apply=sum
+      own = f32[4] broadcast(f32[] convert(u32[] partition-id())), dimensions={{}}
+      ROOT y = f32[4] add(both, own) }}"""
+    row, array = run(warpgauge, module, "--check")
+    assert row["verification"]["passed"] and any("partitioned already" in note for note in row["notes"])
+    for device, name in enumerate(["output_0", "device_1_output_0"]):
+        np.testing.assert_allclose(array(name), 2 * array("input_0") + device, rtol=1e-6)
+
+
 def test_too_few_devices(warpgauge):
     (warpgauge.folder / "m").write_text(SHARDINGS[8])
     result = warpgauge("run", "m", "--device", "cpu", "--devices", "2", status=2)
@@ -123,6 +137,21 @@ def test_a_gpus_dump_runs_on_the_cpu(warpgauge):
         c = f32[4,6]{1,0} copy(b) }"""
     array = run(warpgauge, module)[1]
     np.testing.assert_array_equal(array("output_0"), -array("input_0").reshape(6, 4).T)
+
+
+@pytest.mark.parametrize("flags", ["", "--xla_backend_extra_options=xla_cpu_disable_slp_vectorizer"])
+def test_a_pad_that_the_cpu_plugin_would_miscompile(warpgauge, flags):
+    module = "e { p = f64[25,4] pad(f64[24,4] parameter(0), f64[] parameter(1)), padding=0_1x0_0 }"
+    array = run(warpgauge, module, env={"XLA_FLAGS": flags})[1]
+    np.testing.assert_array_equal(array("output_0"), np.vstack([array("input_0"), np.full(4, array("input_1"))]))
+
+
+def test_a_triton_fusion_runs_on_the_cpu(warpgauge):
+    module = """e { a = f32[4,4] parameter(0)
+      f = f32[4,4] fusion(a), kind=kCustom, backend_config={"fusion_backend_config":{"kind":"__triton_gemm"}},
+        calls={ p = f32[4,4] parameter(0)  d = dot(p, p), lhs_contracting_dims={1}, rhs_contracting_dims={0} } }"""
+    array = run(warpgauge, module)[1]
+    np.testing.assert_allclose(array("output_0"), array("input_0") @ array("input_0"), atol=1e-6)
 
 
 def test_dynamic_arguments_and_nested_results(warpgauge):
@@ -167,6 +196,11 @@ def test_what_cannot_run_says_why(warpgauge, body, reason):
     (warpgauge.folder / "m").write_text(f"e {{\n{body}\n}}")
     result = warpgauge("run", "m", "--device", "cpu", status=1 if "memory" in reason else 2)
     assert reason in result.stdout + result.stderr
+
+
+def test_a_crash_is_not_blamed_on_a_line_of_information(warpgauge, corpus):
+    result = warpgauge("run", corpus / "hlo/public/sub_byte_collectives.hlo", "--module=4", "--device=cpu", status=1)
+    assert "while compiling" in result.stdout and "cpu_device_count" not in result.stdout
 
 
 def test_stablehlo_has_a_cost(warpgauge):

@@ -96,6 +96,26 @@ def test_inputs_that_make_nan_are_replaced_or_reported(warpgauge):
     assert "64 are NaN" in warpgauge("run", "s.toml", *QUICK).stdout
 
 
+def test_weights_stay_signed_where_positive_ones_overflow(warpgauge):
+    (warpgauge.folder / "net.hlo").write_text("""sum { s = add(f32[] parameter(0), f32[] parameter(1)) }
+      e { x = f32[16] reduce(f32[16,4000] parameter(0), f32[] constant(0)), dimensions={1}, to_apply=sum
+          y = multiply(sine(exponential(x)), rsqrt(f32[16] parameter(1))) }""")
+    row, arrays = run_saving(warpgauge, "net.hlo")
+    assert row["outputs"]["nan"] == 0 and "vectors" in row["notes"][0]
+    assert arrays["input_0"].min() < 0 < arrays["input_1"].min()
+
+
+def test_other_inputs_are_not_tried_on_a_loop_that_depends_on_them(warpgauge):
+    """NaN ends this loop at once, and under positive inputs it would never end."""
+    (warpgauge.folder / "solver.hlo").write_text("""
+      goes_on { c = compare(f32[] parameter(0), f32[] constant(0)), direction=GE }
+      step { r = sqrt(f32[] parameter(0)) }
+      sum { s = add(f32[] parameter(0), f32[] parameter(1)) }
+      e { start = f32[] reduce(sqrt(f32[64] parameter(0)), f32[] constant(0)), dimensions={0}, to_apply=sum
+          w = f32[] while(start), condition=goes_on, body=step }""")
+    assert run_saving(warpgauge, "solver.hlo", "--timeout", "20s")[0]["outputs"]["nan"] == 1
+
+
 def test_a_donated_input_gets_its_first_values_back(warpgauge):
     module = ROOT / "tests/fixtures/run/counts_to_its_input.hlo"
     assert warpgauge.json("run", module, *QUICK, "--timeout", "30s")["benchmarks"][0]["status"] == "ok"

@@ -1,6 +1,5 @@
 """MODULE [FOLDER]: runs HLO text on jaxlib's CPU client: on zeros, or on FOLDER's inputs to check its outputs."""
 
-import gzip
 import resource
 import sys
 from pathlib import Path
@@ -15,8 +14,7 @@ MOST_ARGUMENT_BYTES = 6 << 30
 
 
 def run(path, folder):
-    data = path.read_bytes()
-    module = _hlo.hlo_module_from_text((gzip.decompress(data) if path.suffix == ".gz" else data).decode())
+    module = _hlo.hlo_module_from_text(path.read_text())
     computation = xla_client.XlaComputation(module.as_serialized_hlo_module_proto())
     shapes = computation.program_shape().parameter_shapes()
     options = xla_client.CompileOptions()
@@ -33,10 +31,21 @@ def run(path, folder):
     code = _jax.mlir.hlo_to_stablehlo(computation.as_serialized_hlo_module_proto())
     executable = client.compile_and_load(code, client.local_devices()[:1], options)
     inputs = [
-        np.load(folder / f"input_{i}.npy") if folder else np.zeros(shape.dimensions()) for i, shape in enumerate(shapes)
+        np.load(folder / f"input_{i}.npy") if folder else np.zeros(shape.dimensions(), shape.numpy_dtype())
+        for i, shape in enumerate(shapes)
     ]
-    arguments = [jax.device_put(array.astype(shape.numpy_dtype())) for array, shape in zip(inputs, shapes)]
-    return [np.asarray(output) for output in executable.execute(arguments)]
+
+    def execute():
+        arguments = [
+            jax.device_put(array.astype(shape.numpy_dtype(), copy=False)) for array, shape in zip(inputs, shapes)
+        ]
+        return [np.asarray(output) for output in executable.execute(arguments)]
+
+    outputs = execute()
+    if "GetRngSeed" not in module.to_string():
+        return outputs
+    # The seed is new in every execution, and what depends on it has no right value.
+    return [first if first.tobytes() == again.tobytes() else None for first, again in zip(outputs, execute())]
 
 
 def main():
@@ -49,6 +58,8 @@ def main():
         print(error, file=sys.stderr)
         sys.exit(NOT_RUNNABLE)
     for i, expected in enumerate(outputs if folder else []):
+        if expected is None:
+            continue
         ours = np.load(folder / f"output_{i}.npy")
         # The two are a year of XLA apart, and add in different orders.
         share = 0 if ours.dtype.kind in "biu" else 3e-2 if expected.dtype.itemsize <= 2 else 1e-3

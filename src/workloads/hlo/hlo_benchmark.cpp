@@ -10,6 +10,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "device/cuda.hpp"
+#include "hlo/cost/analysis.hpp"
 #include "hlo/text/printer.hpp"
 #include "workloads/arrays.hpp"
 #include "workloads/hlo/hlo_check.hpp"
@@ -19,6 +20,12 @@
 
 namespace wg::workloads {
 namespace {
+
+// A solver that NaN stops at once can run for ever on other inputs, and an execution cannot be called off.
+bool may_never_end(const hlo::Module& module) {
+  return std::ranges::any_of(hlo::analyze_cost(module, hlo::CostModel::kExecuted).loops,
+                             [](const hlo::Loop& loop) { return !loop.trips; });
+}
 
 class HloBenchmark {
  public:
@@ -157,22 +164,30 @@ class HloBenchmark {
 
   // NaN flows through a GPU at less power, and so at a higher clock, than real data; such inputs are worth avoiding.
   void run_first(const LoadedModule& module, InputMaker& maker) {
-    const auto attempt = [&](bool non_negative) {
+    const auto attempt = [&](Positive which) {
       worker_.begin("making inputs");
       inputs_.reset();
-      maker.use_non_negative_defaults(non_negative);
+      maker.keep_positive(which);
       inputs_.emplace(module, maker);
       worker_.begin("running for the first time");
       execute_and_check(module, maker);
       return row_.outputs->nan;
     };
-    const int64_t signed_nan = attempt(false);
-    if (signed_nan == 0 || !maker.has_default_fills()) return;
-    if (attempt(true) < signed_nan) {
-      row_.notes.emplace_back("signed inputs made NaN, so the inputs are positive");
-    } else {
-      attempt(false);
+    int64_t fewest_nan = attempt(Positive::kNone);
+    if (fewest_nan == 0 || !maker.has_default_fills() || may_never_end(*module.optimized())) return;
+    // An optimiser's second moments must be positive. So must a network's variances, but under positive weights too
+    // its activations grow until they overflow.
+    Positive best = Positive::kNone;
+    Positive last = best;
+    for (const Positive which : {Positive::kAll, Positive::kVectors}) {
+      if (fewest_nan == 0) break;
+      const int64_t nan = attempt(last = which);
+      if (nan < fewest_nan) std::tie(best, fewest_nan) = std::pair(which, nan);
     }
+    if (last != best) attempt(best);
+    if (best == Positive::kNone) return;
+    row_.notes.push_back(wg::format("signed inputs made NaN, so the {} are positive",
+                                    best == Positive::kAll ? "inputs" : "vectors and scalars among them"));
   }
 
   void execute_and_check(const LoadedModule& module, const InputMaker& maker) {

@@ -90,7 +90,8 @@ Reference on_cpu(const Worker& worker, const LoadedModule& module) {
   std::string description = unsharded ? "the CPU, unsharded" : "the CPU";
   if (was_on_cpu && !unsharded) {
     // The same compilation again would agree with itself, whatever it did.
-    plan.options.overrides = {{"xla_backend_optimization_level", "0"}, {"xla_cpu_enable_fast_math", "false"}};
+    plan.options.overrides["xla_backend_optimization_level"] = "0";
+    plan.options.overrides["xla_cpu_enable_fast_math"] = "false";
     description += ", without LLVM's optimisations";
   }
   // They are meant for the other plugin, and XLA aborts at a flag that it does not know.

@@ -35,9 +35,10 @@ InputMaker::InputMaker(std::vector<hlo::ArraySpec> parameters, const std::vector
 HostArray InputMaker::make(size_t parameter, size_t device) const {
   if (!fills_[parameter] && parameter < recorded_.size()) return recorded_[parameter];
   const hlo::ArraySpec& spec = parameters_[parameter];
-  const Fill fill = device_numbers_
-                        ? Fill{.first = static_cast<double>(device)}
-                        : fills_[parameter].value_or(default_fill(spec.type, spec.dims.empty(), non_negative_));
+  const bool is_vector = std::ranges::count_if(spec.dims, [](int64_t size) { return size > 1; }) <= 1;
+  const bool positive = positive_ == Positive::kAll || (positive_ == Positive::kVectors && is_vector);
+  const Fill fill = device_numbers_ ? Fill{.first = static_cast<double>(device)}
+                                    : fills_[parameter].value_or(default_fill(spec.type, spec.dims.empty(), positive));
   return make_array(spec.type, spec.dims, fill, seed_, device / devices_per_draw_ * size() + parameter);
 }
 

@@ -9,6 +9,9 @@
 
 namespace wg::workloads {
 
+// Which of the parameters without a fill get no negative values.
+enum class Positive { kNone, kVectors, kAll };
+
 // Chooses the values of a module's parameters.
 class InputMaker {
  public:
@@ -31,13 +34,13 @@ class InputMaker {
 
   // Whether any parameter was left to us.
   bool has_default_fills() const;
-  void use_non_negative_defaults(bool non_negative) { non_negative_ = non_negative; }
+  void keep_positive(Positive which) { positive_ = which; }
 
  private:
   std::vector<hlo::ArraySpec> parameters_;
   std::vector<std::optional<Fill>> fills_;
   uint64_t seed_;
-  bool non_negative_ = false;
+  Positive positive_ = Positive::kNone;
   std::vector<HostArray> recorded_;
   size_t devices_per_draw_ = SIZE_MAX;
   bool device_numbers_ = false;

@@ -1,9 +1,11 @@
 #include "workloads/hlo/launch_plan.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/format.hpp"
 #include "base/input.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "device/cuda.hpp"
 #include "hlo/cost/config.hpp"
@@ -22,10 +24,15 @@ bool any_instruction(const hlo::Module& module, const Test& test) {
   });
 }
 
+bool has_gpu_config(const hlo::Instruction& instruction) {
+  return contains(instruction.backend_config(), "operation_queue_id") ||
+         contains(instruction.backend_config(), "fusion_backend_config");
+}
+
 // The backend that a scheduled module has been through, if it shows.
 std::optional<DeviceKind> optimized_for(const hlo::Module& module) {
   const auto marks_gpu = [](const hlo::Instruction& instruction) {
-    return contains(instruction.backend_config(), "operation_queue_id") || instruction.target().starts_with("__cu") ||
+    return has_gpu_config(instruction) || instruction.target().starts_with("__cu") ||
            instruction.fields.text(hlo::instruction_field::kFusionKind) == "kInput";
   };
   const auto marks_cpu = [](const hlo::Instruction& instruction) {
@@ -51,10 +58,27 @@ bool states_own_layouts(const hlo::Module& module) {
   return std::ranges::any_of(arrays, is_reordered) && std::ranges::none_of(arrays, is_tiled);
 }
 
+// XLA's partitioner adds "_spmd" to the entry's name, and leaves shardings only where data enters.
+bool has_been_partitioned(const hlo::Module& module) {
+  const std::string_view name = module.entry->name;
+  const auto shards_work = [](const hlo::Instruction& instruction) {
+    return instruction.target() == "Sharding" ||
+           (instruction.fields.has(hlo::instruction_field::kSharding) && !instruction.operands.empty() &&
+            instruction.family() != hlo::Family::kFree && instruction.opcode != hlo::Opcode::kInfeed &&
+            instruction.opcode != hlo::Opcode::kOutfeed);
+  };
+  return (name.ends_with("_spmd") || contains(name, "_spmd.")) && !any_instruction(module, shards_work);
+}
+
 void choose_passes(const hlo::Module& module, Passes passes, LaunchPlan& plan) {
   plan.options.backend_only = passes == Passes::kNone || (passes == Passes::kAuto && module.is_scheduled);
   plan.is_partitioned = plan.options.partitions > 1 && plan.options.backend_only;
-  if (plan.options.backend_only || (plan.options.partitions == 1 && states_own_layouts(module)))
+  if (plan.options.partitions > 1 && !plan.is_partitioned && has_been_partitioned(module)) {
+    plan.is_partitioned = true;
+    plan.options.overrides["xla_disable_hlo_passes"] = "spmd-partitioner";
+    plan.notes.emplace_back("the module is partitioned already, so each device runs it as it is written");
+  }
+  if (plan.options.backend_only || plan.is_partitioned || (plan.options.partitions == 1 && states_own_layouts(module)))
     keep_layouts(module, plan);
   if (passes == Passes::kAuto && module.is_scheduled)
     plan.notes.emplace_back("the module is optimised already, so XLA's passes are skipped");
@@ -64,8 +88,11 @@ std::vector<std::string> adapt(hlo::Module& module, Passes passes, DeviceKind de
   std::vector<std::string> notes;
   hlo::remove_uncalled_computations(module);
   const bool is_foreign = optimized_for(module).value_or(device) != device;
-  if (module.is_scheduled && (passes == Passes::kAll || (passes == Passes::kAuto && is_foreign))) {
-    if (hlo::devices_needed(module).partitions > 1) {
+  // A dump from the middle of the GPU's passes has no schedule yet, but configurations that the CPU refuses.
+  const bool is_optimized =
+      module.is_scheduled || (device == DeviceKind::kCpu && any_instruction(module, has_gpu_config));
+  if (is_optimized && (passes == Passes::kAll || (passes == Passes::kAuto && is_foreign))) {
+    if (module.is_scheduled && hlo::devices_needed(module).partitions > 1 && !has_been_partitioned(module)) {
       throw Error(
           wg::format("the module is partitioned and optimised{}, and XLA cannot do that twice",
                      is_foreign ? " for another kind of device" : ""),
@@ -104,6 +131,18 @@ void fill_devices(const hlo::Program& program, int64_t devices, LaunchPlan& plan
     return;
   }
   plan.options.replicas = devices / needed;
+}
+
+// The LLVM in xla-cpu-pjrt 0.0.1 goes on from the wrong address after a loop whose interleaved accesses it has
+// vectorised. A pad of f64[24,4] by a row then leaves that row unwritten, and writes past the end of the array. Only
+// the environment can carry this option, and XLA reads that when it first needs a flag.
+void avoid_miscompilation(const device::PjrtPlugin& plugin) {
+  if (plugin.is_for_gpu() || plugin.api_version() != "0.81") return;
+  const std::string flags = environment("XLA_FLAGS").value_or("");
+  // It can also be the name of a file of flags.
+  const bool names_file = !trim(flags).empty() && !trim(flags).starts_with("--");
+  const std::string own = names_file ? try_read_file(flags).value_or(flags) : flags;
+  setenv("XLA_FLAGS", ("--xla_backend_extra_options=-enable-interleaved-mem-accesses=false " + own).c_str(), 1);
 }
 
 bool has_gpu(int ordinal) {
@@ -157,7 +196,8 @@ bool can_run_unsharded(const hlo::Program& program) {
   constexpr std::string_view kPerDeviceWork[] = {"manual", "SPMDFullToShardShape", "GlobalToLocalShape"};
   if (!program.module)
     return std::ranges::none_of(kPerDeviceWork, [&](std::string_view mark) { return contains(program.code, mark); });
-  return !program.module->is_scheduled && !any_instruction(*program.module, [&](const hlo::Instruction& instruction) {
+  if (program.module->is_scheduled || has_been_partitioned(*program.module)) return false;
+  return !any_instruction(*program.module, [&](const hlo::Instruction& instruction) {
     return instruction.family() == hlo::Family::kCollective || instruction.opcode == hlo::Opcode::kPartitionId ||
            instruction.opcode == hlo::Opcode::kReplicaId ||
            std::ranges::any_of(kPerDeviceWork,
@@ -204,6 +244,7 @@ device::PjrtClient open_client(const device::PjrtPlugin& plugin, int64_t devices
     throw Error(wg::format("the module needs {} devices, and one host has at most {}", devices, kMaxDevicesInARun),
                 "Runs over several hosts are not supported. 'warpgauge cost' prices the module without running it.");
   }
+  avoid_miscompilation(plugin);
   int64_t present = plugin.is_for_gpu() ? 0 : devices;
   while (present < devices && has_gpu(static_cast<int>(present))) ++present;
   if (present == devices) return device::PjrtClient(plugin, static_cast<int>(devices));
