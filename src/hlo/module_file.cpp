@@ -27,9 +27,10 @@ size_t next_foreign_line(std::string_view text, size_t from) {
         is_foreign(bits_at<Sixteen>(text, from), bits_at<Sixteen>(text, from + 1)));
     if ((found[0] | found[1]) != 0) break;
   }
-  while (++from < text.size() && !is_foreign(text[from - 1], static_cast<unsigned char>(text[from]))) {
+  for (; from + 1 < text.size(); ++from) {
+    if (is_foreign(text[from], static_cast<unsigned char>(text[from + 1]))) return from + 1;
   }
-  return from;
+  return text.size();
 }
 
 // Spaces take their place, so that columns in messages stay true.

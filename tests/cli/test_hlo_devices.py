@@ -146,6 +146,11 @@ def test_a_pad_that_the_cpu_plugin_would_miscompile(warpgauge, flags):
     np.testing.assert_array_equal(array("output_0"), np.vstack([array("input_0"), np.full(4, array("input_1"))]))
 
 
+def test_a_clamp_keeps_nan_on_the_cpu(warpgauge):
+    module = "e { p = f32[] parameter(0)  c = clamp(p, sqrt(negate(abs(f32[] parameter(1)))), p) }"
+    assert run(warpgauge, module)[0]["outputs"]["nan"] == 1
+
+
 def test_a_triton_fusion_runs_on_the_cpu(warpgauge):
     module = """e { a = f32[4,4] parameter(0)
       f = f32[4,4] fusion(a), kind=kCustom, backend_config={"fusion_backend_config":{"kind":"__triton_gemm"}},

@@ -133,16 +133,19 @@ void fill_devices(const hlo::Program& program, int64_t devices, LaunchPlan& plan
   plan.options.replicas = devices / needed;
 }
 
-// The LLVM in xla-cpu-pjrt 0.0.1 goes on from the wrong address after a loop whose interleaved accesses it has
-// vectorised. A pad of f64[24,4] by a row then leaves that row unwritten, and writes past the end of the array. Only
-// the environment can carry this option, and XLA reads that when it first needs a flag.
-void avoid_miscompilation(const device::PjrtPlugin& plugin) {
+// Only the environment can carry the first flag, and XLA reads that when it first needs one. The user's come later, and
+// so win.
+void mend_cpu_plugin(const device::PjrtPlugin& plugin) {
   if (plugin.is_for_gpu() || plugin.api_version() != "0.81") return;
-  const std::string flags = environment("XLA_FLAGS").value_or("");
-  // It can also be the name of a file of flags.
-  const bool names_file = !trim(flags).empty() && !trim(flags).starts_with("--");
-  const std::string own = names_file ? try_read_file(flags).value_or(flags) : flags;
-  setenv("XLA_FLAGS", ("--xla_backend_extra_options=-enable-interleaved-mem-accesses=false " + own).c_str(), 1);
+  // The LLVM in xla-cpu-pjrt 0.0.1 goes on from the wrong address after a loop whose interleaved accesses it has
+  // vectorised. A pad of f64[24,4] by a row then leaves that row unwritten, and writes past the end of the array.
+  std::string flags = "--xla_backend_extra_options=-enable-interleaved-mem-accesses=false ";
+  // Otherwise minimum, maximum and clamp can drop a NaN that JAX and a GPU keep.
+  flags += "--xla_cpu_enable_fast_min_max=false ";
+  const std::string given = environment("XLA_FLAGS").value_or("");
+  const bool names_file = !trim(given).empty() && !trim(given).starts_with("--");
+  flags += names_file ? try_read_file(given).value_or(given) : given;
+  setenv("XLA_FLAGS", flags.c_str(), 1);
 }
 
 bool has_gpu(int ordinal) {
@@ -244,7 +247,7 @@ device::PjrtClient open_client(const device::PjrtPlugin& plugin, int64_t devices
     throw Error(wg::format("the module needs {} devices, and one host has at most {}", devices, kMaxDevicesInARun),
                 "Runs over several hosts are not supported. 'warpgauge cost' prices the module without running it.");
   }
-  avoid_miscompilation(plugin);
+  mend_cpu_plugin(plugin);
   int64_t present = plugin.is_for_gpu() ? 0 : devices;
   while (present < devices && has_gpu(static_cast<int>(present))) ++present;
   if (present == devices) return device::PjrtClient(plugin, static_cast<int>(devices));
