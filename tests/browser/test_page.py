@@ -95,7 +95,7 @@ def test_the_roofline_of_each_instruction(open_report, story):
     rows = page.locator("section:has-text('Roofline of each instruction') tbody tr").all_inner_texts()
     assert [row.split("\t")[:4] for row in rows] == [
         ["layer.1", "60.0 µs", "100 µs", "2"],
-        [HOSTILE_NAME, "", "2.00 µs", "1"],
+        [HOSTILE_NAME.replace("\n", " "), "", "2.00 µs", "1"],
         ["copy", "900 ns", "1"],
     ]
     assert "40.0%\tcompute, bf16\tmodel.py:7" in rows[0] and "unpriced" in rows[1]
