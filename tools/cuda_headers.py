@@ -34,7 +34,7 @@ def fetch(version: str, packages: str) -> None:
     stamp = HEADERS / version / "packages.txt"
     if stamp.is_file() and stamp.read_text() == packages:
         return
-    print(f"Fetching the headers of CUDA {version} into build/cuda-headers", file=sys.stderr)
+    sys.stderr.write(f"Fetching the headers of CUDA {version} into build/cuda-headers\n")
     shutil.rmtree(stamp.parent, ignore_errors=True)
     with tempfile.TemporaryDirectory() as scratch:
         download = [sys.executable, "-m", "pip", "download", "-q", "--disable-pip-version-check", "--no-deps"]
