@@ -1,6 +1,6 @@
 """`warpgauge build` beside every fixed -j, with real nvcc builds in a real memory cgroup; then the simulator.
 
-Usage: bench_build.py [capped] [overhead] [simulated]
+Usage: bench_build.py [heavy] [mixed] [overhead] [simulated]
 """
 
 from __future__ import annotations
@@ -22,7 +22,8 @@ from memory_cap import NoCgroupError, memory_cap
 CORES = len(os.sched_getaffinity(0))
 # The largest step of a heavy file, with CUDA 13 and CUTLASS 4.2, and the compilers' code.
 HEAVY_MIB = 620
-OVERHEAD_ROUNDS = 9
+OVERHEAD_ROUNDS = 12
+CAPPED_HEADER = ["Files", "Cap", "Fixed", "Governed, first build", "Governed, with history"]
 
 
 def timed(command: Sequence[object], folder: Path) -> float:
@@ -63,17 +64,17 @@ def capped_row(title: str, sources: dict[str, str], mebibytes: int) -> list[str]
     return [title, f"{mebibytes} MiB", ", ".join(tried), *cells]
 
 
-def capped() -> None:
-    heavy = {f"heavy{i}": heavy_source(i) for i in range(2 * CORES)}
-    light = {f"light{i}": light_source(i) for i in range(6 * CORES)}
-    mixed = dict(list(heavy.items())[:CORES]) | light
-    roomy, tight = HEAVY_MIB * CORES + 100, HEAVY_MIB * CORES * 2 // 3
-    rows = [
-        capped_row(f"{len(heavy)} heavy", heavy, roomy),
-        capped_row(f"{len(heavy)} heavy", heavy, tight),
-        capped_row(f"{CORES} heavy, {len(light)} light", mixed, tight),
-    ]
-    print_table(["Files", "Cap", "Fixed", "Governed, first build", "Governed, with history"], rows)
+def heavy() -> None:
+    """With room for a heavy file on each core, a fixed -j is as good as can be."""
+    sources = {f"heavy{i}": heavy_source(i) for i in range(2 * CORES)}
+    print_table(CAPPED_HEADER, [capped_row(f"{len(sources)} heavy", sources, HEAVY_MIB * CORES + 100)])
+
+
+def mixed() -> None:
+    sources = {f"heavy{i}": heavy_source(i) for i in range(CORES)}
+    sources |= {f"light{i}": light_source(i) for i in range(6 * CORES)}
+    row = capped_row(f"{CORES} heavy, {6 * CORES} light", sources, HEAVY_MIB * CORES * 2 // 3)
+    print_table(CAPPED_HEADER, [row])
 
 
 def overhead() -> None:
@@ -82,13 +83,13 @@ def overhead() -> None:
     commands: list[Sequence[object]] = [plain, [BINARY, "build", "--", *plain]]
     seconds: list[list[float]] = [[], []]
     with tempfile.TemporaryDirectory() as name:
-        write_project(Path(name), {f"light{i}": light_source(i) for i in range(6 * CORES)})
+        write_project(Path(name), {f"light{i}": light_source(i) for i in range(4 * CORES)})
         for turn in range(OVERHEAD_ROUNDS):
             for side in [turn % 2, 1 - turn % 2]:
                 seconds[side].append(timed(commands[side], Path(name)))
     extra = [governed / alone - 1 for alone, governed in zip(*seconds)]
     error = statistics.stdev(extra) / len(extra) ** 0.5
-    row = [f"{6 * CORES} light files", *(f"{statistics.mean(side):.2f} s" for side in seconds)]
+    row = [f"{4 * CORES} light files", *(f"{statistics.mean(side):.2f} s" for side in seconds)]
     header = ["Ample memory", " ".join(plain), "Governed", "Overhead, and its standard error"]
     print_table(header, [[*row, f"{statistics.mean(extra):+.1%} ± {error:.1%}"]])
 
@@ -98,7 +99,7 @@ def simulated() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in [capped, overhead, simulated]}
+    parts = {part.__name__: part for part in [heavy, mixed, overhead, simulated]}
     for chosen in sys.argv[1:] or parts:
         try:
             if chosen != "simulated" and not shutil.which("nvcc"):

@@ -11,6 +11,7 @@ namespace {
 constexpr int64_t kReactionNs = 50 * kMillisecond;
 // With an unlimited -j thousands wait, and those far back cannot matter yet.
 constexpr size_t kWaitingPerJob = 32;
+constexpr size_t kShortQueuePerJob = 3;
 
 int64_t first_guess(BuildPhase phase) { return (phase == BuildPhase::kPreprocess ? 32 : 128) * kMebibyte; }
 
@@ -26,8 +27,8 @@ void Scheduler::remember(const Profile& profile) {
 
 StepId Scheduler::add(const StepName& name, std::optional<StepId> parent) {
   const StepId id = ++sequence_;
-  const int64_t rank = ranks_.try_emplace({name.project, name.file}, id).first->second;
-  steps_[id] = {.name = name, .demand = {.id = id, .rank = parent ? 0 : rank}, .parent = parent};
+  const int64_t file_rank = ranks_.try_emplace({name.project, name.file}, id).first->second;
+  steps_[id] = {.name = name, .file_rank = file_rank, .demand = {.id = id}, .parent = parent};
   if (parent) ++steps_.at(*parent).children;
   return id;
 }
@@ -68,7 +69,11 @@ std::vector<Order> Scheduler::schedule(Capacity capacity) {
   std::vector<Order> orders;
   std::vector<Step*> considered;
   std::vector<Step*> waiting;
+  // A long queue goes file by file, which keeps few half done. A short one goes step by step: between two steps of a
+  // file another takes its core, so by file the last would be left to run alone.
+  const bool long_queue = steps_.size() > kShortQueuePerJob * capacity.jobs;
   for (auto& [id, step] : steps_) {
+    step.demand.rank = step.parent ? 0 : long_queue ? step.file_rank : id;
     if (step.children > 0 && step.demand.state != StepState::kWaiting) {
       // It only waits for its children, and holding it back would hold them.
       capacity.bytes -= step.demand.used_bytes;
@@ -103,7 +108,7 @@ void Scheduler::carry_out(const Order& order) {
 void Scheduler::requeue(StepId id, int64_t peak_bytes) {
   Step& step = steps_.at(id);
   step.evicted_at_bytes = std::max({step.evicted_at_bytes, step.demand.peak_bytes, peak_bytes});
-  step.demand = {.id = id, .rank = step.demand.rank};
+  step.demand = {.id = id};
   step.recorder = {};
   step.mark_ns = 0;
 }

@@ -35,6 +35,7 @@ class Scheduler {
  private:
   struct Step {
     StepName name;
+    int64_t file_rank = 0;
     Demand demand;
     std::optional<StepId> parent;
     int children = 0;
@@ -53,7 +54,7 @@ class Scheduler {
 
   Forecaster forecaster_;
   std::map<StepId, Step> steps_;
-  // By project and file, in the order of their first steps. Finishing one file before the next keeps few half done.
+  // By project and file, in the order of their first steps.
   std::map<std::pair<std::string, std::string>, int64_t> ranks_;
   // The processor time of remembered steps that this build has not finished.
   std::map<StepName, int64_t> expected_;

@@ -80,6 +80,18 @@ TEST(Scheduler, TimeLeftFollowsFromHistory) {
   EXPECT_EQ(scheduler.time_left_ns(64), 20 * kSecond);
 }
 
+TEST(Scheduler, AFilesNextStepGoesFirstOnlyInALongQueue) {
+  for (const int others : {2, 9}) {
+    Scheduler scheduler;
+    scheduler.finish(scheduler.add({"p", "begun", BuildPhase::kCudafe}), 1, 1);
+    const StepId longest_waiting = scheduler.add({"p", "0"});
+    for (int i = 1; i < others; ++i) scheduler.add({"p", std::to_string(i)});
+    const StepId next = scheduler.add({"p", "begun", BuildPhase::kCicc});
+    EXPECT_THAT(scheduler.schedule({kGibibyte, 1}),
+                testing::ElementsAre(Order{others == 2 ? longest_waiting : next, Action::kStart}));
+  }
+}
+
 TEST(Simulator, FixedJobsTakeWhatArithmeticSays) {
   const SimulatedProject project(6, {{{"p", "a"}, {10 * kSecond, {kGibibyte, kGibibyte}}}});
   EXPECT_EQ(simulate_fixed(project, {4, 3 * kGibibyte}, 3).wall_ns, 20 * kSecond);
