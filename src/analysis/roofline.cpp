@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "hlo/cost/config.hpp"
 #include "hlo/cost/summary.hpp"
+#include "model/early_start.hpp"
 #include "model/kernel_name.hpp"
 
 namespace wg::analysis {
@@ -111,13 +112,6 @@ struct Launches {
   }
 };
 
-// From Hopper on, XLA and cuBLAS let a kernel start before the one ahead of it in the stream has ended (programmatic
-// dependent launch). It then waits, and the trace counts that in its duration. One that ends first did not wait.
-int64_t own_time_ns(const Activity& activity, int64_t& stream_free_at_ns) {
-  if (activity.end_ns() <= stream_free_at_ns) return activity.duration_ns;
-  return activity.end_ns() - std::max(activity.start_ns, std::exchange(stream_free_at_ns, activity.end_ns()));
-}
-
 // All that was given to one instruction.
 struct Matched {
   bool by_op = false;
@@ -185,10 +179,10 @@ class Joiner {
       return std::ranges::any_of(device.activities, is_ours);
     });
     for (const DeviceTimeline& device : timeline_.devices) {
-      std::unordered_map<uint64_t, int64_t> free_at_ns;
+      EarlyStarts starts;
       for (const Activity& activity : device.activities) {
         const uint64_t stream = timeline_.operation_of(activity).stream_key();
-        const int64_t own_ns = own_time_ns(activity, free_at_ns.try_emplace(stream, INT64_MIN).first->second);
+        const int64_t own_ns = activity.duration_ns - starts.wait_ns(stream, activity.start_ns, activity.end_ns());
         // Another module can have instructions of the same names.
         const bool is_foreign = names_module ? !is_ours(activity) : timeline_.site_of(activity).module != 0;
         if (is_foreign || timeline_.site_of(activity).phase == Phase::kAutotuning) {

@@ -74,28 +74,20 @@ Habits audition(const device::Gpu& gpu, Instruments& instruments, device::Activi
   return habits;
 }
 
-std::optional<Error> clock_fault(const device::Gpu& gpu, Instruments& instruments, device::ActivityRecorder& recorder) {
-  // Events see a little more than the kernel, and much more if another process or the host cuts in.
-  constexpr double kTolerance = 0.03;
+std::optional<Error> clock_fault(Instruments& instruments, device::ActivityRecorder& recorder) {
+  // The kernel times itself. CUPTI sees more if another process cuts in at its start or end.
+  constexpr double kTolerance = 0.005;
   constexpr int kAttempts = 8;
-  const device::Event start;
-  const device::Event end;
   std::string fault = "CUPTI recorded nothing for a kernel";
-  for (int attempt = 1; attempt <= kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
     recorder.take();
-    start.record(gpu.stream());
-    {
-      const Instruments::Gate gate(instruments);
-      end.record(gpu.stream());
-      sleep_ns(2 * kHoldNs * attempt);
-    }
-    gpu.synchronize();
+    instruments.stolen_share();
     for (const Activity& record : recorder.take().records) {
       if (!is_instrument(record)) continue;
       const auto recorded_ns = static_cast<double>(record.end_ns - record.start_ns);
-      if (std::abs(recorded_ns / end.ns_since(start) - 1) < kTolerance) return std::nullopt;
+      if (std::abs(recorded_ns / instruments.watched_ns() - 1) < kTolerance) return std::nullopt;
       fault = wg::format("CUPTI gave {} for a kernel of {}", format_duration(recorded_ns),
-                         format_duration(end.ns_since(start)));
+                         format_duration(instruments.watched_ns()));
     }
   }
   return Error(fault, "Measure in a process in which no other profiler has run.");

@@ -22,10 +22,9 @@ struct Habits {
 Habits audition(const device::Gpu& gpu, device::Instruments& instruments, device::ActivityRecorder* recorder,
                 const Callbacks& callbacks);
 
-// Nothing if the recorder and the driver's events agree on how long a kernel took. Any profiler that ran in this
+// Nothing if the recorder agrees with a kernel on how long that took. Any profiler that ran in this
 // process before can have changed how CUPTI counts.
-std::optional<Error> clock_fault(const device::Gpu& gpu, device::Instruments& instruments,
-                                 device::ActivityRecorder& recorder);
+std::optional<Error> clock_fault(device::Instruments& instruments, device::ActivityRecorder& recorder);
 
 Failure no_work();
 

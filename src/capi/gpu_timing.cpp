@@ -70,18 +70,16 @@ double unrecorded_wall_ns(const Callbacks& callbacks) {
   return median(std::move(times));
 }
 
-// A change of clock between the two would move only one of time and cycles.
-bool is_clearly_faster(const Time& one, const Time& other) {
-  constexpr double kMargin = 1.02;
-  return one.median_ns * kMargin < other.median_ns && one.cycles && other.cycles &&
-         *one.cycles * kMargin < *other.cycles;
-}
-
-bool has_overlapping_kernels(const Benchmark& row) {
+// A slow host can part kernels wholly while it records; they then take longer than the whole call did before.
+bool has_overlapping_kernels(const Benchmark& row, double unrecorded_wall_ns) {
   constexpr double kMargin = 1.02;
   double total_ns = 0;
-  for (const KernelSummary& kernel : row.kernels) total_ns += kernel.total_ns;
-  return total_ns > kMargin * row.time->median_ns;
+  int64_t launches = 0;
+  for (const KernelSummary& kernel : row.kernels) {
+    total_ns += kernel.total_ns;
+    launches += kernel.count;
+  }
+  return launches > 1 && total_ns > kMargin * std::min(row.time->median_ns, unrecorded_wall_ns);
 }
 
 Gpu require_gpu(std::optional<Gpu> gpu) {
@@ -107,7 +105,7 @@ class GpuTiming {
       habits.leaves_stream = true;
     }
     if (habits.leaves_stream || habits.devices.size() > 1) {
-      time_off_stream(habits);
+      time_off_stream(habits, wall_ns);
     } else {
       time_on_stream(habits);
     }
@@ -137,7 +135,7 @@ class GpuTiming {
     }
     device::Instruments instruments(gpu_);
     const IdleAtEnd idle{gpu_};
-    if (const auto fault = recorder_ ? clock_fault(gpu_, instruments, *recorder_) : std::nullopt) {
+    if (const auto fault = recorder_ ? clock_fault(instruments, *recorder_) : std::nullopt) {
       do_without_recorder(*fault);
     }
     if (recorder_) {
@@ -176,32 +174,12 @@ class GpuTiming {
     return time_with<Rig>(plan, recorder_.get(), why_no_recorder, plan, work);
   }
 
-  // CUPTI adds code to each kernel, which can slow one of many short blocks. Events add a fixed time instead.
-  void retime_if_slowed(const measure::Plan& plan, measure::Measurement& recorded) {
-    // Below this the events' own time would hide it.
-    constexpr double kShortestNs = 20 * kMicrosecond;
-    const auto samples = std::ssize(recorded.time.samples_ns);
-    if (plan.mode != Mode::kBurst || recorded.time.median_ns < kShortestNs || samples < 10) return;
-    recorder_.reset();
-    measure::Plan glance = plan;
-    glance.limits = {.iterations = std::clamp<int64_t>(samples / 10, 3, 9), .warmup_iterations = 1};
-    if (!is_clearly_faster(time_on_stream_with<device::StreamRig>(glance, "").time, recorded.time)) return;
-    const std::string reason = wg::format("CUPTI slowed this work to {}, as the kernels' times show",
-                                          format_duration(recorded.time.median_ns));
-    measure::Measurement unrecorded = time_on_stream_with<device::StreamRig>(plan, reason);
-    if (!is_clearly_faster(unrecorded.time, recorded.time)) return;
-    unrecorded.kernels = std::move(recorded.kernels);
-    unrecorded.launches = std::move(recorded.launches);
-    recorded = std::move(unrecorded);
-  }
-
   void time_on_stream(const Habits& habits) {
     const measure::Plan plan = plan_for(measure::Subject::kKernel);
     const bool recorded = recorder_ != nullptr;
     measure::Measurement measurement = habits.synchronises
                                            ? time_on_stream_with<UngatedRig>(plan, why_no_recorder_)
                                            : time_on_stream_with<device::StreamRig>(plan, why_no_recorder_);
-    if (recorded && measurement.experiment.gated) retime_if_slowed(plan, measurement);
     std::move(measurement).store_in(timed_.row);
     Trust& trust = *timed_.row.trust;
     if (habits.synchronises) {
@@ -221,7 +199,7 @@ class GpuTiming {
     }
   }
 
-  void time_off_stream(const Habits& habits) {
+  void time_off_stream(const Habits& habits, double wall_ns) {
     // Such work is mostly XLA's, whose autotuner chooses anew in each process.
     const measure::Plan plan = plan_for(measure::Subject::kGpuModule);
     const bool several_devices = habits.devices.size() > 1;
@@ -237,7 +215,7 @@ class GpuTiming {
     };
     const device::ForeignRig::Work work{prepare, callbacks_.launch, finish};
     time_with<device::ForeignRig>(plan, *recorder_, plan, work).store_in(timed_.row);
-    if (!callbacks_.finish && has_overlapping_kernels(timed_.row)) {
+    if (!callbacks_.finish && has_overlapping_kernels(timed_.row, wall_ns)) {
       timed_.row.trust->add({"ungated_overlap", Verdict::kDoubtful,
                              "how far the streams overlap depends on the host's launches, which recording slows",
                              "Make them wait for the timed stream, and it for them, so that the gate holds them all."});

@@ -45,13 +45,15 @@ Activity decode(const void* record) {
             .end_ns = static_cast<int64_t>(kernel.end),
             .device = static_cast<int>(kernel.device),
             .shape = measure::LaunchShape{std::to_array(kernel.grid), std::to_array(kernel.block), kernel.registers,
-                                          kernel.static_shared_bytes + kernel.dynamic_shared_bytes}};
+                                          kernel.static_shared_bytes + kernel.dynamic_shared_bytes},
+            .stream = kernel.stream};
   }
   const auto& transfer = *static_cast<const cupti::TransferRecord*>(record);
   return {.name = transfer.kind == cupti::kKindMemset ? "[set]" : copy_name(transfer.copy_kind),
           .start_ns = static_cast<int64_t>(transfer.start),
           .end_ns = static_cast<int64_t>(transfer.end),
-          .device = static_cast<int>(transfer.device)};
+          .device = static_cast<int>(transfer.device),
+          .stream = transfer.stream};
 }
 
 }  // namespace
@@ -184,6 +186,10 @@ measure::Activities ActivityRecorder::take() {
 measure::Activities ActivityRecorder::take_delivered() {
   const std::scoped_lock lock(active_mutex);
   return std::exchange(state_->pending, {});
+}
+
+void ActivityRecorder::set_recording(bool on) {
+  for (const uint32_t kind : kKinds) (on ? state_->enable : state_->disable)(kind);
 }
 
 std::string ActivityRecorder::version() const {

@@ -30,6 +30,8 @@ class ActivityRecorder {
   measure::Activities take();
   // What CUPTI has handed over by itself since the last call. The device may be busy.
   measure::Activities take_delivered();
+  // While it is off, kernels run without the code that CUPTI adds to them.
+  void set_recording(bool on);
   std::string version() const;
 
   struct State;

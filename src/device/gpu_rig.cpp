@@ -90,6 +90,15 @@ measure::TimerFacts StreamRig::timer() const {
   return {Timer::kEvents, kTimerStepNs, kEventOverheadNs, why_no_recorder_, true};
 }
 
+bool StreamRig::set_recording(bool on) {
+  ActivityRecorder* const recorder = on ? paused_recorder_ : recorder_;
+  if (recorder == nullptr) return false;
+  discard_records();
+  recorder->set_recording(on);
+  std::swap(recorder_, paused_recorder_);
+  return true;
+}
+
 void StreamRig::queue(const Work& work, int64_t executions) {
   for (int64_t i = 0; i < executions; ++i) {
     if (cold_) instruments_.flush_l2();

@@ -66,6 +66,7 @@ class StreamRig : public GpuRig {
   size_t candidates() const override { return candidates_.size(); }
   measure::TimerFacts timer() const override;
   measure::Sample take(size_t candidate, int64_t executions, bool gated) override;
+  bool set_recording(bool on) override;
 
   // The candidate that ran last, which is the one to blame for an error.
   size_t current() const { return current_; }
@@ -75,6 +76,7 @@ class StreamRig : public GpuRig {
   measure::Sample sample_from_events(int64_t executions) const;
 
   std::string why_no_recorder_;
+  ActivityRecorder* paused_recorder_ = nullptr;
   std::vector<Work> candidates_;
   // A pair for each execution.
   std::vector<Event> events_;

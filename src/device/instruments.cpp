@@ -93,7 +93,9 @@ void Instruments::flush_l2() {
 double Instruments::stolen_share() {
   watch_.launch({}, gpu_.stream(), address_of(&mailbox_->watched_ns), kWatchNs, kSmallestStolenGapNs);
   gpu_.synchronize();
-  return static_cast<double>(mailbox_->stolen_ns) / static_cast<double>(mailbox_->watched_ns);
+  return static_cast<double>(mailbox_->stolen_ns) / watched_ns();
 }
+
+double Instruments::watched_ns() const { return static_cast<double>(mailbox_->watched_ns); }
 
 }  // namespace wg::device

@@ -33,6 +33,8 @@ class Instruments {
   void flush_l2();
   // Waits for a few milliseconds, and gives the share of them that the GPU spent on other processes.
   double stolen_share();
+  // How long that last waited, by the GPU's own timer.
+  double watched_ns() const;
 
   static bool owns(std::string_view kernel_name) { return kernel_name.starts_with("warpgauge_"); }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "model/early_start.hpp"
+
 namespace wg::measure {
 
 int64_t busy_ns(std::vector<Activity> records) {
@@ -30,6 +32,7 @@ Sample sample_from(const std::vector<Activity>& records, int64_t executions) {
   Sample sample{.executions = executions};
   std::map<int, std::vector<Activity>> by_device;
   for (const Activity& record : records) by_device[record.device].push_back(record);
+  for (auto& [device, own] : by_device) std::ranges::sort(own, {}, &Activity::start_ns);
 
   const std::vector<Activity>* slowest = &records;
   for (const auto& [device, own] : by_device) {
@@ -42,10 +45,11 @@ Sample sample_from(const std::vector<Activity>& records, int64_t executions) {
   sample.span_ns = each(span_ns(*slowest));
 
   std::map<std::string_view, KernelUse> kernels;
+  EarlyStarts starts;
   for (const Activity& record : *slowest) {
     KernelUse& use = kernels.try_emplace(record.name, KernelUse{record.name, record.shape}).first->second;
     ++use.launches;
-    use.total_ns += record.end_ns - record.start_ns;
+    use.total_ns += record.end_ns - record.start_ns - starts.wait_ns(record.stream, record.start_ns, record.end_ns);
   }
   for (const auto& [name, use] : kernels) sample.kernels.push_back(use);
   return sample;

@@ -7,6 +7,7 @@
 #include "base/demangle.hpp"
 #include "base/statistics.hpp"
 #include "measure/interval.hpp"
+#include "measure/recording_check.hpp"
 #include "measure/sampler.hpp"
 #include "measure/series.hpp"
 #include "measure/verdict.hpp"
@@ -96,10 +97,13 @@ std::vector<KernelSummary> kernels_of(const Series& series) {
   return kernels;
 }
 
-void add_launches(const std::vector<Sample>& samples, const char* role, std::vector<KernelLaunches>& launches) {
+void add_launches(std::initializer_list<std::span<const Sample>> phases, const char* role,
+                  std::vector<KernelLaunches>& launches) {
   std::map<std::string_view, int64_t> counts;
-  for (const Sample& sample : samples) {
-    for (const KernelUse& use : sample.kernels) counts[use.name] += use.launches;
+  for (const std::span<const Sample> samples : phases) {
+    for (const Sample& sample : samples) {
+      for (const KernelUse& use : sample.kernels) counts[use.name] += use.launches;
+    }
   }
   for (const auto& [name, count] : counts) launches.push_back({.name = demangle(name), .role = role, .count = count});
 }
@@ -116,8 +120,8 @@ void Measurement::store_in(Benchmark& row) && {
 }
 
 std::vector<Measurement> measure(Rig& rig, const Plan& plan) {
-  const Observations seen = sample(rig, plan);
-  const TimerFacts timer = rig.timer();
+  Observations seen = sample(rig, plan);
+  const TimerFacts timer = retime_if_recording_slows(rig, plan, seen);
   const std::optional<double> watts = plan.mode == Mode::kSustained ? mean_power_w(seen.health) : std::nullopt;
   std::vector<Measurement> measurements;
   for (const Series& series : seen.series) {
@@ -127,8 +131,8 @@ std::vector<Measurement> measure(Rig& rig, const Plan& plan) {
         std::round(static_cast<double>(seen.elapsed_ns) / static_cast<double>(seen.series.size()));
     if (watts) result.power = Power{*watts, *watts * result.time.median_ns * 1e-9};
     result.kernels = kernels_of(series);
-    add_launches(series.warmup, "warm-up", result.launches);
-    add_launches(series.timed, "timed", result.launches);
+    add_launches({series.warmup, series.checks}, "warm-up", result.launches);
+    add_launches({series.timed}, "timed", result.launches);
   }
   return measurements;
 }

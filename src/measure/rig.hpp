@@ -76,6 +76,9 @@ class Rig {
   // Runs a candidate this many times back to back, and waits.
   virtual Sample take(size_t candidate, int64_t executions, bool gated) = 0;
 
+  // Changes from CUPTI to events, or back. False if it has only one timer.
+  virtual bool set_recording(bool /*on*/) { return false; }
+
   virtual int64_t now_ns() = 0;
   virtual void rest(int64_t duration_ns) = 0;
   virtual Health health() { return {}; }

@@ -14,6 +14,8 @@ constexpr size_t kEnoughSamples = 10;
 struct Series {
   std::vector<Sample> warmup;
   std::vector<Sample> timed;
+  // Taken to compare two timers, and no part of the result.
+  std::vector<Sample> checks;
   int64_t gate_timeouts = 0;
   int64_t lost_samples = 0;
   bool gated = false;

@@ -119,8 +119,9 @@ def test_several_streams_count_by_their_union(cupy, spin):
     one, other = (cupy.cuda.Stream(non_blocking=True) for _ in range(2))
     result = warpgauge.measure(lambda: (spin(200_000, one), spin(1_000_000, other)), max_time=0.4)
     assert not experiment(result)["gated"]
-    # The second starts a launch later than the first.
-    assert 1_000_000 <= result.median_ns <= 1_150_000 and result.kernels[0].count == 2
+    # The second starts a launch later than the first, which on a slow host is after its end.
+    assert 1_000_000 <= result.median_ns <= 1_205_000 and result.kernels[0].count == 2
+    assert "ungated_overlap" in [cause.kind for cause in result.causes]
 
     def forked_and_joined():
         main = cupy.cuda.get_current_stream()

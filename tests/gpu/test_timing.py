@@ -6,6 +6,7 @@ import time
 
 import pytest
 from kernel_suites import causes, entry, run_suite, spin
+from locations import FIXTURES
 
 pytestmark = pytest.mark.gpu
 
@@ -33,6 +34,28 @@ def test_a_copy_that_fits_in_l2_is_slower_cold(warpgauge):
     rows = run_suite(warpgauge, "".join(entries))
     print({name: row["time"]["median_ns"] for name, row in rows.items()})
     assert rows["cold"]["time"]["ci_low_ns"] > 1.1 * rows["warm"]["time"]["ci_high_ns"]
+
+
+@pytest.mark.parametrize("threads", [128, 512, 1024])
+def test_recording_does_not_slow_a_kernel_of_many_short_blocks(warpgauge, threads):
+    cupy = pytest.importorskip("cupy")
+    count, launches = 1 << 26, 20
+    arrays = ", ".join([f'{{ type = "f32", count = {count} }}'] * 2)
+    suite = entry("saxpy", "saxpy", f"arguments = [{arrays}]", grid=count // threads, block=threads)
+    row = run_suite(warpgauge, suite)["saxpy"]
+
+    # Unrecorded and back to back, on arrays many times the size of L2.
+    saxpy = cupy.RawKernel((FIXTURES / "kernels/probes.cu").read_text(), "saxpy")
+    x, y = (cupy.random.random(count, dtype="f4") for _ in range(2))
+    marks = [cupy.cuda.Event() for _ in range(2)]
+    for mark in marks:
+        for _ in range(launches):
+            saxpy((count // threads,), (threads,), (x, y))
+        mark.record()
+    marks[1].synchronize()
+    unrecorded_ns = 1e6 * cupy.cuda.get_elapsed_time(*marks) / launches
+    print(threads, unrecorded_ns, row["time"]["median_ns"], row["experiment"], row["trust"], row["launches"])
+    assert row["time"]["median_ns"] == pytest.approx(unrecorded_ns, rel=0.03)
 
 
 def test_another_process_makes_it_untrusted(warpgauge):

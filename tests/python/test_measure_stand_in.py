@@ -52,7 +52,7 @@ def test_work_that_cupti_slows_is_timed_again_with_events(on_stand_in):
     on_stand_in("""
         result = measure(lambda: launch(100_160, "many_blocks"))
         assert abs(result.median_ns - 100_160) < 1 and row(result)["experiment"]["timer"] == "events"
-        assert kinds(result) == {"event_timer": "trusted"} and "110.2 us" in result.causes[0].detail
+        assert kinds(result) == {"event_timer": "trusted"} and "recording slows" in result.causes[0].detail
         assert [kernel.name for kernel in result.kernels] == ["many_blocks"]
     """)
 

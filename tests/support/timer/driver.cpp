@@ -88,7 +88,7 @@ void record(const Operation& operation, uint64_t start_ns, uint64_t end_ns) {
                                .start = cuptis_time(start_ns),
                                .end = cuptis_time(end_ns),
                                .device = static_cast<uint32_t>(current - devices),
-                               .grid = {4, 1, 1},
+                               .grid = {*operation.name == "many_blocks" ? 65536 : 4, 1, 1},
                                .block = {64, 1, 1},
                                .name = operation.name->c_str()});
 }

@@ -166,6 +166,28 @@ TEST(Engine, NamesACoarseTimerAndWidensTheInterval) {
   EXPECT_GE(result.time.ci_high_ns - result.time.median_ns, 1024);
 }
 
+TEST(Engine, WorkThatRecordingSlowsIsTimedWithEvents) {
+  for (const double factor : {1.0, 1.07}) {
+    for (uint64_t seed = 0; seed < 20; ++seed) {
+      SimulatedGpu gpu;
+      gpu.work_ns = {270'000};
+      gpu.blocks = 65536;
+      gpu.recorded_factor = factor;
+      gpu.random = Random(seed);
+      const Measurement result = run(gpu);
+      const bool slowed = factor > 1;
+      EXPECT_EQ(result.experiment.timer, slowed ? Timer::kEvents : Timer::kCupti);
+      EXPECT_EQ(kinds(result), std::vector<std::string>(slowed ? 1 : 0, "event_timer"));
+      EXPECT_NEAR(result.time.median_ns, slowed ? 273'000 : 270'000, 700);
+      EXPECT_NEAR(result.kernels.at(0).total_ns, result.time.median_ns, 50);
+      int64_t listed = 0;
+      for (const KernelLaunches& launches : result.launches) listed += launches.count;
+      EXPECT_EQ(listed, std::ssize(gpu.order_taken));
+      EXPECT_TRUE(gpu.recording);
+    }
+  }
+}
+
 TEST(Engine, AGateTimeoutCostsOneSample) {
   SimulatedGpu gpu;
   gpu.synchronizes = true;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <utility>
 #include <vector>
 
 #include "base/random.hpp"
@@ -16,6 +17,8 @@ namespace wg::measure {
 // has the ripple, noise and timer steps that a real one shows. Tests change its fields to plant a fault.
 class SimulatedGpu : public Rig {
  public:
+  static constexpr double kEventsAddNs = 3000;
+
   // Each candidate's time at the full clock.
   std::vector<double> work_ns = {100'000};
   double clock_mhz = 1980;
@@ -39,6 +42,10 @@ class SimulatedGpu : public Rig {
   // As when inputs are restored between executions.
   bool runs_singly = false;
   double loses_records = 0;
+  int32_t blocks = 132;
+  // The factor on the time while CUPTI records.
+  double recorded_factor = 1;
+  bool recording = true;
   Company company;
   // A factor on the time, by the seconds since the start.
   std::function<double(double)> slowdown = [](double) { return 1; };
@@ -48,7 +55,10 @@ class SimulatedGpu : public Rig {
   double busy_total_ns = 0;
 
   size_t candidates() const override { return work_ns.size(); }
-  TimerFacts timer() const override { return {.timer = Timer::kCupti, .step_ns = 32, .can_gate = true}; }
+  TimerFacts timer() const override {
+    return {recording ? Timer::kCupti : Timer::kEvents, 32, recording ? 0 : kEventsAddNs, "", true};
+  }
+  bool set_recording(bool on) override { return std::exchange(recording, on) != on; }
   int64_t now_ns() override { return static_cast<int64_t>(now_); }
   void rest(int64_t duration_ns) override { pass(std::max<double>(0, duration_ns), idle_w); }
   Company look_for_company() override {
@@ -74,11 +84,13 @@ class SimulatedGpu : public Rig {
     const double wave = 1 + ripple * std::sin(2 * std::numbers::pi * now_ / (200 * kMillisecond));
     const double stretch = 1 + clock_bound * (wave - 1);
     const double exact = work_ns[candidate] / speed * stretch * slowdown(now_ * 1e-9) * (1 + noise * random.normal());
-    const double read = std::floor(exact / step_ns + random.uniform()) * step_ns;
+    const double shown = recording ? exact * recorded_factor : exact + kEventsAddNs;
+    const double read = std::floor(shown / step_ns + random.uniform()) * step_ns;
     const double wall_ns = std::max(exact, launch_ns);
     pass(exact * executions, capped() ? limit_w * 1.01 : busy_w);
     pass((wall_ns - exact) * executions + 50 * kMicrosecond, idle_w);
     busy_total_ns += exact * executions;
+    const KernelUse use{"_Z4workv", LaunchShape{{blocks, 1, 1}}, executions, static_cast<int64_t>(read) * executions};
     return {.ns = read,
             .span_ns = read,
             .load_ns = read,
@@ -86,7 +98,7 @@ class SimulatedGpu : public Rig {
             .clock_mhz = clock_mhz * speed / wave,
             .executions = executions,
             .fault = random.uniform() < loses_records ? Fault::kLostRecords : Fault::kNone,
-            .kernels = {{"_Z4workv", LaunchShape(), executions, static_cast<int64_t>(read) * executions}}};
+            .kernels = std::vector<KernelUse>(recording ? 1 : 0, use)};
   }
 
  private:

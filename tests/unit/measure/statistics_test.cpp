@@ -86,6 +86,14 @@ TEST(Activity, BusyTimeIsTheUnionOnTheSlowestDevice) {
   EXPECT_EQ(sample.kernels[0].total_ns, 140);
 }
 
+TEST(Activity, AKernelThatStartsEarlyCountsFromTheEndOfTheOneAheadOnItsStream) {
+  const Sample sample = sample_from(
+      {{"b", 60, 110, 0, {}, 7}, {"a", 0, 100, 0, {}, 7}, {"c", 70, 120, 0, {}, 9}, {"d", 80, 90, 0, {}, 7}}, 1);
+  std::vector<int64_t> totals;
+  for (const KernelUse& use : sample.kernels) totals.push_back(use.total_ns);
+  EXPECT_EQ(totals, (std::vector<int64_t>{100, 10, 50, 10}));
+}
+
 TEST(Interval, FromProcessesItIsStudentsPredictionInterval) {
   Time time{.process_medians_ns = {1000, 1010, 1020, 1030, 1040}};
   set_interval_from_processes(time);
