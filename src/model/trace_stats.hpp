@@ -86,6 +86,8 @@ struct DeviceStats : WorkTotals {
   // Its key in the JSON.
   std::string label;
   std::optional<std::string> name;
+  // The part of kernel_time_ns in which kernels had started, but waited for the one before on their stream.
+  int64_t early_start_ns = 0;
   // Longest first.
   std::vector<IdleGap> idle_gaps;
   std::optional<ClockSummary> clock;
@@ -93,6 +95,7 @@ struct DeviceStats : WorkTotals {
   static void fields(auto& self, auto& visit) {
     WG_FIELD(name);
     WorkTotals::fields(self, visit);
+    WG_FIELD(early_start_ns);
     WG_FIELD(idle_gaps);
     WG_FIELD(clock);
   }

@@ -113,7 +113,7 @@ std::string body(const TraceStats& stats) {
   html += stats.devices.empty() ? element("p", "This trace holds no GPU work.")
                                 : tiles(stats) + section("Devices", device_table(stats));
   for (const DeviceStats& device : stats.devices) {
-    if (device.clock) html += element("p", wg::format("Device {}: {}", device.label, describe_clock(*device.clock)));
+    for (const std::string& note : device_notes(device)) html += element("p", note);
   }
   std::string cards;
   for (const GroupStats& group : main_groups(stats)) {

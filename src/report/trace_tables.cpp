@@ -67,6 +67,15 @@ Table titled(std::initializer_list<const char*> titles) {
   return table;
 }
 
+std::string describe_clock(const ClockSummary& clock) {
+  std::string text = clock.lowest_mhz == clock.highest_mhz
+                         ? wg::format("SM clock {:.0f} MHz", clock.median_mhz)
+                         : wg::format("SM clock {:.0f} to {:.0f} MHz (median {:.0f})", clock.lowest_mhz,
+                                      clock.highest_mhz, clock.median_mhz);
+  if (clock.highest_power_w > 0) text += wg::format(", up to {:.0f} W", clock.highest_power_w);
+  return text + (clock.throttle_reasons.empty() ? "." : ", held down by: " + join(clock.throttle_reasons, ", ") + ".");
+}
+
 }  // namespace
 
 Table device_table(const TraceStats& stats) {
@@ -232,13 +241,18 @@ std::string describe_origin(const KernelOrigin& origin) {
   return text + "." + (origin.note ? " " + *origin.note : "");
 }
 
-std::string describe_clock(const ClockSummary& clock) {
-  std::string text = clock.lowest_mhz == clock.highest_mhz
-                         ? wg::format("SM clock {:.0f} MHz", clock.median_mhz)
-                         : wg::format("SM clock {:.0f} to {:.0f} MHz (median {:.0f})", clock.lowest_mhz,
-                                      clock.highest_mhz, clock.median_mhz);
-  if (clock.highest_power_w > 0) text += wg::format(", up to {:.0f} W", clock.highest_power_w);
-  return text + (clock.throttle_reasons.empty() ? "." : ", held down by: " + join(clock.throttle_reasons, ", ") + ".");
+std::vector<std::string> device_notes(const DeviceStats& device) {
+  constexpr double kNoticeableShare = 0.01;
+  std::vector<std::string> notes;
+  if (device.clock) notes.push_back(wg::format("Device {}: {}", device.label, describe_clock(*device.clock)));
+  if (static_cast<double>(device.early_start_ns) > kNoticeableShare * static_cast<double>(device.kernel_time_ns)) {
+    notes.push_back(wg::format(
+        "Device {}: kernels start before the one ahead on their stream has ended, and probably wait for it. That is {} "
+        "of the kernel time, and can make a small kernel look several times longer.",
+        device.label,
+        format_percent(static_cast<double>(device.early_start_ns) / static_cast<double>(device.kernel_time_ns))));
+  }
+  return notes;
 }
 
 std::string describe_autotuning(const TraceStats& stats) {

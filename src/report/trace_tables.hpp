@@ -34,7 +34,8 @@ std::string trace_title(const TraceStats& stats);
 
 // "cuBLAS's own kernel (a guess from its name), built from CUTLASS for SM80: f32, tile 256x128x8."
 std::string describe_origin(const KernelOrigin& origin);
-std::string describe_clock(const ClockSummary& clock);
+// Sentences on its clock, and on time that its kernels spent waiting.
+std::vector<std::string> device_notes(const DeviceStats& device);
 std::string describe_autotuning(const TraceStats& stats);
 // "shape 81%, warmup 9%, unexplained 10%".
 std::string describe_shares(const Spread& spread);

@@ -75,8 +75,7 @@ std::string trace_text(const TraceStats& stats, size_t rows, const Terminal& ter
   std::string text =
       stats.devices.empty() ? "This trace holds no GPU work.\n" : to_terminal(device_table(stats), terminal);
   for (const DeviceStats& device : stats.devices) {
-    if (device.clock)
-      text += paragraph(wg::format("Device {}: {}", device.label, describe_clock(*device.clock)), terminal, "");
+    for (const std::string& note : device_notes(device)) text += paragraph(note, terminal, "");
   }
   const auto add = [&](const Table& table) {
     if (!table.rows.empty()) text += "\n" + to_terminal(table, terminal);

@@ -4,6 +4,7 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "model/early_start.hpp"
 #include "model/kernel_name.hpp"
 
 namespace wg::trace {
@@ -71,6 +72,17 @@ void add_up(const Timeline& timeline, const DeviceTimeline& device, const std::v
             .distinct_kernels = std::ranges::count(named, 1)};
 }
 
+int64_t early_start_ns(const Timeline& timeline, const DeviceTimeline& device) {
+  EarlyStarts starts;
+  int64_t total = 0;
+  for (const Activity& activity : device.activities) {
+    const Operation& operation = timeline.operation_of(activity);
+    if (operation.kind == ActivityKind::kKernel)
+      total += starts.wait_ns(operation.stream_key(), activity.start_ns, activity.end_ns());
+  }
+  return total;
+}
+
 void find_gaps(const Timeline& timeline, const DeviceTimeline& device, int64_t zero_ns, DeviceStats& stats) {
   struct Gap {
     int64_t duration_ns;
@@ -126,6 +138,7 @@ std::vector<DeviceStats> device_stats(const Timeline& timeline, int64_t zero_ns)
     DeviceStats& stats = all.emplace_back();
     add_up(timeline, device, communicates, stats);
     find_gaps(timeline, device, zero_ns, stats);
+    stats.early_start_ns = early_start_ns(timeline, device);
     stats.label = device.label();
     if (!device.properties.name.empty()) stats.name = device.properties.name;
     stats.clock = summarize_clocks(device, stats.span_ns);

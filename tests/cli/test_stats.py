@@ -35,6 +35,13 @@ def totals(groups):
     return {group["name"]: group["total_ns"] for group in groups}
 
 
+def test_time_spent_waiting_after_an_early_start_is_told(warpgauge, write):
+    beside = Work("beside", 3000, 9000, stream=9)
+    trace = write([Work("large", 1000, 10_000), beside, Work("small", 6000, 6000), Work("next", 12_000, 1000)])
+    assert warpgauge.json("stats", trace)["devices"]["0"]["early_start_ns"] == 11_000 - 6000
+    assert "That is 19% of the kernel time" in " ".join(warpgauge("stats", trace).stdout.split())
+
+
 def test_device_and_kernel_figures(warpgauge, write):
     stats = warpgauge.json("stats", write(WORKS))
     validate(stats)
