@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/document.hpp"
 #include "base/format.hpp"
 #include "base/pages.hpp"
 #include "base/text.hpp"
@@ -16,6 +17,9 @@ namespace {
 
 // A download of a compressed file is often compressed again; more layers than this are not an accident.
 constexpr int kMaxCompressionLayers = 4;
+// Real traces and logs unpack to some tens of times their size.
+constexpr uint64_t kMostUnpackedRatio = 500;
+constexpr uint64_t kAlwaysUnpackedBytes = uint64_t{256} << 20;
 
 class FileSource : public ByteSource {
  public:
@@ -31,6 +35,68 @@ class FileSource : public ByteSource {
   Descriptor file_;
   std::string name_;
 };
+
+// Counts the packed bytes that a decoder takes.
+class CountedSource : public ByteSource {
+ public:
+  CountedSource(std::unique_ptr<ByteSource> source, std::shared_ptr<uint64_t> count)
+      : source_(std::move(source)), count_(std::move(count)) {}
+
+  size_t read(char* buffer, size_t size) override {
+    const size_t taken = source_->read(buffer, size);
+    *count_ += taken;
+    return taken;
+  }
+
+ private:
+  std::unique_ptr<ByteSource> source_;
+  std::shared_ptr<uint64_t> count_;
+};
+
+// Readers that stream have no limit on size, so a small archive could keep one busy for hours.
+class ProportionateSource : public ByteSource {
+ public:
+  ProportionateSource(std::unique_ptr<ByteSource> source, std::shared_ptr<const uint64_t> packed, std::string name)
+      : source_(std::move(source)), packed_(std::move(packed)), name_(std::move(name)) {}
+
+  size_t read(char* buffer, size_t size) override {
+    if (unpacked_ > kAlwaysUnpackedBytes && unpacked_ / kMostUnpackedRatio > *packed_) {
+      throw Error(wg::format("{} unpacks to more than {}, and to over {} times its own size", name_,
+                             format_bytes(kAlwaysUnpackedBytes), kMostUnpackedRatio),
+                  "If it is the right file, unpack it first.");
+    }
+    const size_t count = source_->read(buffer, size);
+    unpacked_ += count;
+    return count;
+  }
+
+ private:
+  std::unique_ptr<ByteSource> source_;
+  std::shared_ptr<const uint64_t> packed_;
+  std::string name_;
+  uint64_t unpacked_ = 0;
+};
+
+// Left alone, these would be taken for damaged files, or by `digest` for a log with nothing in it.
+void refuse_unread_form(std::string_view start, const std::string& name) {
+  using namespace std::string_view_literals;
+  struct Form {
+    std::string_view magic;
+    std::string_view what;
+    std::string_view command;
+  };
+  constexpr Form kForms[] = {{"\xfd\x37zXZ\0"sv, "compressed with xz", "xz -d"},
+                             {"BZh?1AY&", "compressed with bzip2", "bzip2 -d"},
+                             {"\x04\x22\x4d\x18", "compressed with lz4", "lz4 -d"},
+                             {"PK\x03\x04", "a zip archive", "unzip"},
+                             {"7z\xbc\xaf\x27\x1c", "a 7-Zip archive", "7z x"},
+                             {"\xff\xfe\0\0"sv, "text in UTF-32", "iconv -f UTF-32 -t UTF-8"},
+                             {"\0\0\xfe\xff"sv, "text in UTF-32", "iconv -f UTF-32 -t UTF-8"}};
+  for (const Form& form : kForms) {
+    if (glob_match(form.magic, start.substr(0, form.magic.size())))
+      throw Error(wg::format("{} is {}", name, form.what), wg::format("Put it through '{}' first.", form.command));
+  }
+}
 
 // Without a byte-order mark, UTF-16 shows as printable ASCII with a zero in every other byte.
 bool is_unmarked_utf16(std::string_view start, size_t character_byte) {
@@ -78,6 +144,7 @@ bool Input::add_decoders() {
   const auto decode_with = [&](std::unique_ptr<ByteSource> decoder) {
     source_ = std::make_unique<PeekableSource>(std::move(decoder));
   };
+  const auto packed_bytes = std::make_shared<uint64_t>();
   int layers = 0;
   for (;; ++layers) {
     const std::string_view magic = peek(4);
@@ -87,9 +154,13 @@ bool Input::add_decoders() {
     if (layers == kMaxCompressionLayers) {
       throw Error(wg::format("{} is compressed more than {} times over", name_, layers), "Unpack it first.");
     }
-    decode_with(gzip ? gunzip(std::move(source_), name_) : unzstd(std::move(source_), name_));
+    std::unique_ptr<ByteSource> packed = std::move(source_);
+    if (layers == 0) packed = std::make_unique<CountedSource>(std::move(packed), packed_bytes);
+    decode_with(
+        std::make_unique<ProportionateSource>((gzip ? gunzip : unzstd)(std::move(packed), name_), packed_bytes, name_));
   }
   const std::string_view start = peek(8);
+  refuse_unread_form(start, name_);
   const bool little_endian = start.starts_with("\xff\xfe") || is_unmarked_utf16(start, 0);
   const bool utf16 = little_endian || start.starts_with("\xfe\xff") || is_unmarked_utf16(start, 1);
   if (utf16) decode_with(utf16_to_utf8(std::move(source_), little_endian));
@@ -155,7 +226,7 @@ void normalize_text(std::string& text) {
 }
 
 std::string read_text(const Path& path, size_t limit) {
-  std::string text = Input(path).read_all(limit);
+  std::string text = open_document(path).read_all(limit);
   normalize_text(text);
   return text;
 }

@@ -78,4 +78,9 @@ std::optional<double> Arguments::percentage(std::string_view name) const {
   return convert(*this, name, parse_percentage);
 }
 
+size_t rows_to_show(const Arguments& arguments) {
+  const int64_t top = *arguments.integer("top");
+  return top > 0 ? top : INT64_MAX;
+}
+
 }  // namespace wg::cli

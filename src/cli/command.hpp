@@ -98,5 +98,7 @@ std::string help_text(const Command& command);
 // The parts of --help that the manual page shares.
 std::string usage_line(const Command& command);
 std::string describe_option(const Option& option);
+// The value of --top, where 0 stands for all.
+size_t rows_to_show(const Arguments& arguments);
 
 }  // namespace wg::cli

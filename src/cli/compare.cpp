@@ -21,7 +21,7 @@ int run_compare(const Arguments& arguments) {
   if (records && arguments.operands.size() == 2 && !arguments.has("history")) {
     throw Error("--record needs a history", "Add --history FILE.");
   }
-  const auto top = static_cast<size_t>(*arguments.integer("top"));
+  const size_t top = rows_to_show(arguments);
   Compared compared =
       load_and_compare(arguments, arguments.has("html") ? history::Samples::kKeep : history::Samples::kSkip, true,
                        records ? sqlite::Database::Open::kCreate : sqlite::Database::Open::kExisting);
@@ -58,7 +58,7 @@ Command compare_command() {
           {.name = "record", .help = "Then add NEW to the history; rows that are slower do not become baselines"},
           {.name = "top",
            .value_name = "N",
-           .help = "Kernels to show for a benchmark",
+           .help = "Kernels to show for a benchmark; 0 for all",
            .default_value = "8",
            .section = "Output"},
           kJsonOption,

@@ -1,5 +1,6 @@
 #include "cli/comparing.hpp"
 
+#include "base/document.hpp"
 #include "base/format.hpp"
 #include "base/parallel.hpp"
 #include "base/process.hpp"
@@ -22,7 +23,7 @@ struct Loaded {
 Loaded load_results_or_trace(const Path& path, history::Samples samples) {
   Loaded loaded;
   if (!is_folder(path) || is_file(path / kResultsFileName)) {
-    Input input(is_folder(path) ? path / kResultsFileName : path);
+    Input input = open_document(is_folder(path) ? path / kResultsFileName : path);
     if (!history::is_trace(input)) return {history::load_run(input, samples)};
   }
   try {

@@ -31,7 +31,7 @@ Roofline roofline_from(const hlo::Module& module, const Path& path) {
 
 int run_cost(const Arguments& arguments) {
   const hlo::CostModel model = *arguments.choice<hlo::CostModel>("model");
-  const auto top = static_cast<size_t>(*arguments.integer("top", 1, INT32_MAX));
+  const size_t top = rows_to_show(arguments);
   hlo::ModuleFile file = workloads::read_as_hlo(arguments.operands[0], arguments.text("plugin"));
   if (arguments.has("module") || arguments.has("trace"))
     file.modules = {hlo::choose_module(file, arguments.text("module"))};
@@ -64,7 +64,7 @@ Command cost_command() {
       .options = {{"model", "NAME", "What to count", "executed", choices_of<hlo::CostModel>()},
                   {"by", "KEY", "Break the total down", "", choices_of<hlo::GroupBy>()},
                   {"trace", "FILE", "A trace of this optimised module, for a roofline of each kernel"},
-                  {"top", "N", "Rows to show in each list; --json has them all", "20"},
+                  {"top", "N", "Rows in each list; 0 for all", "20"},
                   {"module", "NAME", "One of several modules in the file, by name or by number from 1"},
                   {"plugin", "FILE", "The PJRT plugin that reads StableHLO, instead of an installed one"},
                   kJsonOption},

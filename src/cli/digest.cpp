@@ -132,7 +132,7 @@ Command digest_command() {
   return {
       .name = "digest",
       .summary = "Fold compiler noise, and tell whether a register spill matters",
-      .operands = "[LOG | -- COMMAND...]",
+      .operands = "[LOG | -- CMD]",
       .max_operands = 1,
       .runs_child = true,
       .options =
@@ -153,8 +153,8 @@ Command digest_command() {
                .help = "Exit with 1 for new warnings or grown spills; takes an earlier --json or log"},
           },
       .details =
-          R"(Without LOG or COMMAND it reads standard input. Warnings, spills and `ptxas -v` lines are folded into a summary;
-errors and everything else pass through unchanged. With COMMAND, the summary goes to standard error, and the exit
+          R"(Without LOG or CMD it reads standard input. Warnings, spills and `ptxas -v` lines are folded into a summary;
+errors and everything else pass through unchanged. With CMD, the summary goes to standard error, and the exit
 status is the command's unless that is 0.
 
 Examples:

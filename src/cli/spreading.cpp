@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/document.hpp"
 #include "base/format.hpp"
 #include "base/json.hpp"
 #include "base/process.hpp"
@@ -34,7 +35,7 @@ Results last_run_in(const Path& path) {
 }
 
 workloads::Durations durations_in(const Path& path) {
-  Input input(is_folder(path) ? path / kResultsFileName : path);
+  Input input = open_document(is_folder(path) ? path / kResultsFileName : path);
   const bool is_history = input.peek(6) == "SQLite";
   return workloads::durations_of(is_history ? last_run_in(path) : history::load_run(input, history::Samples::kSkip));
 }

@@ -89,8 +89,10 @@ Command trace_command() {
       .runs_child = true,
       .options = with_trace_options(
           {{.name = "out", .value_name = "DIR", .help = "Where xspace.pb goes", .default_value = "warpgauge-trace"},
-           {.name = "delay", .value_name = "TIME", .help = "Start recording this long after the command starts"},
-           {.name = "duration", .value_name = "TIME", .help = "Stop recording after this long; the command runs on"},
+           {.name = "delay", .value_name = "DURATION", .help = "Start recording this long after the command starts"},
+           {.name = "duration",
+            .value_name = "DURATION",
+            .help = "Stop recording after this long; the command runs on"},
            {.name = "raw", .value_name = "FILE", .help = "Keep the command's whole output here, unfolded"},
            {.name = "no-nvtx", .help = "Leave out NVTX ranges, which some programs are slow to produce"}}),
       .details = R"(

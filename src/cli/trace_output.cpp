@@ -88,7 +88,7 @@ TraceOutput::TraceOutput(const Arguments& arguments)
       format_(arguments.enabled("json")                                  ? "json"
               : arguments.text("csv") == "-" && !arguments.has("format") ? "csv"
                                                                          : *arguments.text("format")),
-      rows_(*arguments.integer("top") > 0 ? *arguments.integer("top") : SIZE_MAX),
+      rows_(rows_to_show(arguments)),
       explained_(*arguments.integer("explain")) {
   if (arguments.enabled("json") && arguments.has("format") && arguments.text("format") != "json") {
     throw Error("--json and --format both say what to print", "Give one of them; --csv FILE writes a file beside it.");

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "base/document.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -77,7 +78,7 @@ Results load_run(Input& input, Samples samples) {
 }
 
 Results load_run(const Path& path, Samples samples) {
-  Input input(is_folder(path) ? path / kResultsFileName : path);
+  Input input = open_document(is_folder(path) ? path / kResultsFileName : path);
   return load_run(input, samples);
 }
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <bit>
 
+#include "base/document.hpp"
 #include "base/format.hpp"
-#include "base/input.hpp"
 #include "base/log_prefix.hpp"
 #include "base/text.hpp"
 #include "hlo/name_table.hpp"
@@ -75,7 +75,7 @@ std::shared_ptr<Module> read_binary(const std::string& name, std::string bytes) 
 }  // namespace
 
 ModuleFile read_module_file(const Path& path) {
-  Input input(path);
+  Input input = open_document(path);
   ModuleFile file{.name = input.name()};
   std::string content = input.read_all();
   if (content.starts_with(kMlirBytecodeMagic)) {

@@ -270,8 +270,7 @@ class KinetoReader {
 
 bool looks_like_json(std::string_view start) {
   // An XSpace starts with a line feed, and its first length can read as a bracket.
-  std::string_view text = trim(start);
-  if (text.starts_with("```")) text = trim(text.substr(std::min(text.find('\n'), text.size())));
+  const std::string_view text = trim(start);
   const std::string_view after = text.empty() ? text : trim(text.substr(1));
   if (text.starts_with('{')) return after.empty() || after.starts_with('"') || after.starts_with('}');
   return text.starts_with('[') && (after.starts_with('{') || after.starts_with(']'));

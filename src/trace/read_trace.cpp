@@ -1,5 +1,6 @@
 #include "trace/read_trace.hpp"
 
+#include "base/document.hpp"
 #include "base/format.hpp"
 #include "base/parallel.hpp"
 #include "base/process.hpp"
@@ -38,7 +39,7 @@ Timeline read_content(const Path& path, Input& input, const ReadOptions& options
 }
 
 Timeline read_file(const Path& path, const ReadOptions& options) {
-  Input input(path);
+  Input input = open_document(path);
   Timeline timeline = read_content(path, input, options);
   timeline.files = {input.name()};
   return timeline;

@@ -2,9 +2,10 @@
 
 #include <set>
 
+#include "base/document.hpp"
 #include "base/format.hpp"
-#include "base/input.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "hlo/module_file.hpp"
 #include "workloads/hlo/hlo_kind.hpp"
 #include "workloads/kind.hpp"
@@ -128,8 +129,14 @@ std::vector<Job> parse_suite(std::string text, const std::string& name, const Pa
   }
   std::vector<Job> jobs;
   std::set<std::string> names;
+  size_t rows = 0;
   for (const SuiteValue* entry : entries->as_list()) {
     for (Job& job : plan_entry(*entry, defaults)) {
+      rows += job.cases.size();
+      if (rows > kMaxRows) {
+        throw entry->error(wg::format("with this the suite has more than {} benchmarks", format_count(kMaxRows)),
+                           "Narrow its lists, or split it into several suites.");
+      }
       if (!names.insert(job.name).second) {
         throw entry->error(wg::format("a second benchmark is named '{}'", job.name), "Give it a name of its own.");
       }
@@ -147,7 +154,7 @@ std::vector<Job> load_jobs(const std::vector<std::string>& files, const Path& sc
       throw Error(wg::format("{} does not say how to launch its kernel", file),
                   "Name it in a suite with its grid and arguments, as examples/kernels.toml does.");
     }
-    Input input{Path(file)};
+    Input input = open_document(file);
     if (looks_like_suite(file, input.peek(kSniffedBytes))) {
       std::string text = input.read_all(kMaxSuiteBytes);
       normalize_text(text);

@@ -11,6 +11,37 @@
 #include "base/units.hpp"
 
 namespace wg::workloads {
+namespace {
+
+// Where the TOML string that starts at `start` ends.
+size_t end_of_string(std::string_view text, size_t start) {
+  const char quote = text[start];
+  const bool is_long = text.substr(start, 3) == std::string(3, quote);
+  const std::string closing(is_long ? 3 : 1, quote);
+  for (size_t at = start + closing.size(); at < text.size(); ++at) {
+    if (!is_long && text[at] == '\n') return at;
+    // A long string may end with quotes of its own.
+    if (text.substr(at).starts_with(closing))
+      return is_long ? std::min(text.find_first_not_of(quote, at), text.size()) : at + 1;
+    if (quote == '"' && text[at] == '\\') ++at;
+  }
+  return text.size();
+}
+
+// toml++ limits the nesting of values, but recurses without a limit for each part of a dotted key.
+void refuse_long_keys(std::string_view text, std::string_view name) {
+  constexpr int kMostParts = 16;
+  int parts = 1;
+  for (size_t at = 0; (at = text.find_first_of(".=,\n#\"'", at)) < text.size();) {
+    const char c = text[at];
+    if (c == '.' && ++parts > kMostParts)
+      throw error_at(name, text, at, wg::format("a key has more than {} parts", kMostParts), "Text goes in quotes.");
+    if (c == '=' || c == ',' || c == '\n') parts = 1;
+    at = c == '#' ? text.find('\n', at) : c == '"' || c == '\'' ? end_of_string(text, at) : at + 1;
+  }
+}
+
+}  // namespace
 
 struct SuiteValue::Builder {
   std::shared_ptr<const Source> source;
@@ -50,6 +81,7 @@ struct SuiteValue::Builder {
 
 SuiteValue SuiteValue::parse(std::string text, std::string name, Path folder) {
   const auto source = std::make_shared<const Source>(Source{std::move(text), std::move(name), std::move(folder)});
+  refuse_long_keys(source->text, source->name);
   try {
     return Builder{source}.build(toml::parse(source->text), "suite");
   } catch (const toml::parse_error& problem) {

@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "workloads/job.hpp"
 
 namespace wg::workloads::gemm {
@@ -37,17 +38,17 @@ constexpr FlagInfo kFlags[] = {
     {"kernels-file", "FILE", "More patterns for --kernels, one a line"},
     {"op_class", "LIST", "simt or tensorop"},
     {"cta_m", "LIST", "Select by the block's tile"},
-    {"cta_n", "LIST"},
-    {"cta_k", "LIST"},
+    {"cta_n", "LIST", "The same along n"},
+    {"cta_k", "LIST", "The same along k"},
     {"cluster_m", "LIST", "Select by cluster shape"},
-    {"cluster_n", "LIST"},
-    {"cluster_k", "LIST"},
+    {"cluster_n", "LIST", "The same along n"},
+    {"cluster_k", "LIST", "The same along k"},
     {"warps_m", "LIST", "Select by warps in a block"},
-    {"warps_n", "LIST"},
-    {"warps_k", "LIST"},
+    {"warps_n", "LIST", "The same along n"},
+    {"warps_k", "LIST", "The same along k"},
     {"inst_m", "LIST", "Select by instruction shape"},
-    {"inst_n", "LIST"},
-    {"inst_k", "LIST"},
+    {"inst_n", "LIST", "The same along n"},
+    {"inst_k", "LIST", "The same along k"},
     {"stages", "LIST", "Select by pipeline depth; 0 is Hopper's automatic depth"},
     {"min_cc", "LIST", "Select by oldest architecture: 50, 80 or 90"},
     {"max_cc", "LIST", "Select by newest architecture: 90 or 1024"},
@@ -110,7 +111,7 @@ void Flags::expand_range(std::string_view flag, std::string_view item, std::vect
   }
   const int64_t count = random ? numbers[2] : (last - first) / step + 1;
   if (values.size() + count > kMaxRows)
-    throw error(flag, wg::format("'{}' is too many values", item), "Use a larger step.");
+    throw error(flag, wg::format("'{}' makes more than {} values", item, format_count(kMaxRows)), "Use a larger step.");
   Random generator(Random(first).next() ^ static_cast<uint64_t>(flag[0]));
   for (int64_t i = 0; i < count; ++i) {
     const double drawn = logarithmic
