@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <csignal>
 #include <new>
 
 #include "base/error.hpp"
@@ -7,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/commands.hpp"
+#include "cli/streams.hpp"
 
 namespace wg::cli {
 namespace {
@@ -79,9 +81,11 @@ int dispatch(std::string_view program, std::vector<std::string> words) {
 }  // namespace wg::cli
 
 int main(int argc, char** argv) {
+  wg::cli::prepare_streams();
   try {
     return argc < 1 ? wg::cli::kExitError : wg::cli::dispatch(argv[0], {argv + 1, argv + argc});
   } catch (const wg::Error& error) {
+    if (wg::cli::reader_has_left()) return 128 + SIGPIPE;
     wg::print_error(error.describe());
   } catch (const std::bad_alloc&) {
     wg::print_error("out of memory\nRun it with more memory, or on a smaller input.");

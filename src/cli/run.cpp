@@ -27,8 +27,9 @@ int run_benchmarks(const Arguments& arguments) {
   const workloads::Settings settings = read_settings(arguments);
   const TemporaryFolder scratch;
   std::vector<workloads::Job> jobs = finalize_jobs(workloads::load_jobs(arguments.operands, scratch.path()), settings);
-  workloads::RunOptions options{.target = {arguments.choice<DeviceKind>("device"), arguments.text("plugin")},
-                                .out = arguments.text("out")};
+  workloads::RunOptions options{
+      .target = {arguments.choice<DeviceKind>("device"), arguments.text("plugin"), settings.timeout_ns},
+      .out = arguments.text("out")};
   if (arguments.has("against") && !arguments.enabled("list"))
     return run_against({std::move(jobs), options}, settings, arguments);
   if (arguments.has("threshold") && !arguments.has("against")) {

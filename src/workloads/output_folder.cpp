@@ -50,7 +50,8 @@ std::string OutputFolder::claim(std::string_view job_name) {
     // Some file systems take names that differ only in case as the same.
     if (foreign || name == kResultsFileName || name == kReportFileName || !claimed_.insert(to_lower(name)).second)
       continue;
-    write_file(folder / kMarkerName, "");
+    // It takes space, so a disk that is full shows before any earlier file is replaced.
+    write_file(folder / kMarkerName, "The next run into this place replaces the files here.\n");
     return name;
   }
 }

@@ -13,18 +13,20 @@ std::string_view title_of(DeviceKind device) { return device == DeviceKind::kGpu
 
 }  // namespace
 
-PluginFacts probe_plugin(const Path& plugin) {
+PluginFacts probe_plugin(const Path& plugin, std::optional<int64_t> timeout_ns) {
   if (!is_file(plugin)) {
     throw Error(wg::format("there is no plugin file {}", plugin.string()),
                 "Give the path of a PJRT plugin's .so file, or leave it out to use an installed one.");
   }
   const TemporaryFolder scratch;
   Request request{.plugin = plugin, .probe_plugin = true};
-  request.job.settings.timeout_ns = 120 * kSecond;
+  request.job.settings.timeout_ns = timeout_ns.value_or(120 * kSecond);
   WorkerReport report = run_in_worker(request, {.log = scratch.path() / "log"});
   if (report.died)
     throw Error(wg::format("{} does not load: {}", plugin.string(), *report.error), "Use another plugin.");
   if (report.error) throw Error(*report.error);
+  if (!report.versions.contains("device"))
+    throw Error(wg::format("{} does not load: it ends the process", plugin.string()), "Use another plugin.");
   const bool for_gpu = report.versions["device"] == name_of(DeviceKind::kGpu);
   return {for_gpu ? DeviceKind::kGpu : DeviceKind::kCpu, report.versions["pjrt_api"]};
 }
@@ -33,7 +35,7 @@ Target choose_target(const TargetWish& wish) {
   std::optional<DeviceKind> device = wish.device;
   Target target{.plugin = wish.plugin.value_or(device::plugin_from_environment().value_or(Path()))};
   if (!target.plugin.empty()) {
-    const DeviceKind suits = probe_plugin(target.plugin).device;
+    const DeviceKind suits = probe_plugin(target.plugin, wish.timeout_ns).device;
     if (device.value_or(suits) != suits) {
       throw Error(wg::format("{} is a plugin for the {}, not the {}", target.plugin.string(), title_of(suits),
                              title_of(*device)),

@@ -22,6 +22,8 @@ struct TargetWish {
   // Nothing takes the GPU if there is one, or else whichever device the given plugin is for.
   std::optional<DeviceKind> device;
   std::optional<Path> plugin;
+  // For loading that plugin to see which device it is for.
+  std::optional<int64_t> timeout_ns;
 };
 
 struct PluginFacts {
@@ -30,7 +32,7 @@ struct PluginFacts {
 };
 
 // Loads the plugin in a worker, so that one which crashes does not take us along. Throws Error.
-PluginFacts probe_plugin(const Path& plugin);
+PluginFacts probe_plugin(const Path& plugin, std::optional<int64_t> timeout_ns = {});
 
 // Chooses the device, and takes the plugin if one was given. Throws Error, with a remedy.
 Target choose_target(const TargetWish& wish);

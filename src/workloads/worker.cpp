@@ -1,9 +1,11 @@
 #include "workloads/worker.hpp"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "base/input.hpp"
@@ -27,6 +29,14 @@ void become_expendable() {
   setrlimit(RLIMIT_CORE, &none);
   // Tools that XLA starts must not keep the main process waiting on the pipe.
   fcntl(kMessageDescriptor, F_SETFD, FD_CLOEXEC);
+}
+
+// If the main process is killed, the kernel ends only us, and not the compilers or helpers that a plugin started.
+void end_group_with_parent() {
+  if (getpgrp() != getpid()) return;
+  const int number = SIGRTMAX - 2;
+  std::signal(number, [](int) { kill(0, SIGKILL); });
+  prctl(PR_SET_PDEATHSIG, number);
 }
 
 void do_request() {
@@ -63,6 +73,7 @@ Path Worker::artifact(Benchmark& row, const std::string& key, const std::string&
 
 void run_worker() {
   become_expendable();
+  end_group_with_parent();
   try {
     do_request();
   } catch (const Error& error) {
