@@ -6,6 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/text_width.hpp"
 
 namespace wg {
 namespace {
@@ -53,7 +54,7 @@ Error error_at(std::string_view name, std::string_view text, size_t offset, std:
   const std::string left = (shown_start > line_start ? "..." : "") + printable(before.substr(shown_start));
   const std::string right = printable(text.substr(offset, shown_end - offset)) + (shown_end < line_end ? "..." : "");
   return Error(wg::format("{}:{}:{}: {}\n  {}{}\n  {}^", name, line, column, message, left, right,
-                          std::string(count_characters(left), ' ')),
+                          std::string(display_width(left), ' ')),
                std::move(remedy));
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/format.hpp"
+#include "base/text_width.hpp"
 
 namespace wg {
 namespace {
@@ -170,10 +171,16 @@ std::string printable(std::string_view text) {
   while (!text.empty()) {
     const auto first = static_cast<unsigned char>(text[0]);
     size_t length = utf8_length(text);
-    const bool c1_control = length == 2 && first == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0;
+    const std::string_view character = text.substr(0, length);
+    const auto is_in = [&](std::string_view low, std::string_view high) {
+      return character >= low && character <= high;
+    };
+    // C1 controls; then line separators, and the marks that reverse the rest of a line.
+    const bool steers =
+        is_in("\xc2\x80", "\xc2\x9f") || is_in("\xe2\x80\xa8", "\xe2\x80\xae") || is_in("\xe2\x81\xa6", "\xe2\x81\xa9");
     if (first == '\t') {
       shown += ' ';
-    } else if (length == 0 || first < 0x20 || first == 0x7f || c1_control) {
+    } else if (length == 0 || first < 0x20 || first == 0x7f || steers) {
       shown += wg::format("\\x{:02x}", first);
       length = 1;
     } else {
@@ -185,9 +192,14 @@ std::string printable(std::string_view text) {
 }
 
 std::string shorten(std::string_view text, size_t characters) {
-  if (count_characters(text) <= characters) return std::string(text);
+  if (display_width(text) <= characters) return std::string(text);
   size_t end = 0;
-  for (size_t kept = 3; kept < characters; ++kept) end += std::max<size_t>(1, utf8_length(text.substr(end)));
+  for (size_t width = 3; end < text.size();) {
+    const size_t length = std::max<size_t>(1, utf8_length(text.substr(end)));
+    width += display_width(text.substr(end, length));
+    if (width > characters) break;
+    end += length;
+  }
   return std::string(text.substr(0, end)) + std::string(std::min<size_t>(3, characters), '.');
 }
 
@@ -195,7 +207,7 @@ std::string wrap(std::string_view text, size_t width, std::string_view indent) {
   std::string wrapped;
   size_t column = 0;
   for (const std::string_view word : split_words(text)) {
-    const size_t length = count_characters(word);
+    const size_t length = display_width(word);
     if (column > 0 && column + 1 + length > width) {
       wrapped += '\n';
       column = 0;

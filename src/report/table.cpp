@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
+#include "base/text_width.hpp"
 
 namespace wg::report {
 namespace {
@@ -57,7 +58,7 @@ std::string to_terminal(const Table& table, const Terminal& terminal, std::strin
   for (auto& line : lines) {
     for (size_t i = 0; i < widths.size(); ++i) {
       line[i].text = printable(line[i].text);
-      widths[i] = std::max(widths[i], count_characters(line[i].text));
+      widths[i] = std::max(widths[i], display_width(line[i].text));
     }
   }
   shrink_to_fit(table, widths, terminal.width - std::min(terminal.width, indent.size()));
@@ -67,7 +68,7 @@ std::string to_terminal(const Table& table, const Terminal& terminal, std::strin
     std::string shown(indent);
     for (size_t i = 0; i < widths.size(); ++i) {
       const std::string content = shorten(line[i].text, widths[i]);
-      const size_t padding = widths[i] - count_characters(content);
+      const size_t padding = widths[i] - display_width(content);
       const size_t before = table.columns[i].align == Align::kRight ? padding : 0;
       shown.append(before, ' ').append(terminal.paint(content, line[i].style)).append(padding - before + kGap, ' ');
     }
