@@ -59,6 +59,7 @@ target_link_options(warpgauge PRIVATE -static-libstdc++ -static-libgcc LINKER:--
 include(cmake/install.cmake)
 
 if(WARPGAUGE_TESTS)
+  include(cmake/sanitizers.cmake)
   enable_testing()
   add_subdirectory(tests)
 endif()

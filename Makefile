@@ -4,7 +4,7 @@ PYTHON := $(VENV)/bin/python
 # Without root the toolchain and libraries come from conda-forge, into build/conda.
 export PATH := $(CURDIR)/build/conda/bin:$(PATH)
 
-.PHONY: bench-gpu all demo test bench lint format clean configure test-programs dist test-dist
+.PHONY: fuzz bench-gpu all demo test bench lint format clean configure test-programs dist test-dist
 .PHONY: test-keras test-gpu test-corpus test-viewers test-browser test-actions test-slurm
 
 all: configure
@@ -72,6 +72,13 @@ test-slurm: all
 	@tools/setup.sh python run test headers
 	@tools/setup.sh debian slurm-wlm iproute2
 	tests/slurm/with_cluster.sh $(PYTHON) -m pytest tests/slurm
+
+# Ten minutes for each reader; FUZZ="--seconds 60 suite" passes other arguments.
+fuzz: test-programs
+	@tools/setup.sh python test
+	@tools/setup.sh debian clang-19 libclang-rt-19-dev llvm-19
+	@cmake --preset fuzz >/dev/null && cmake --build --preset fuzz
+	$(PYTHON) tests/fuzz/fuzz.py $(FUZZ)
 
 bench: all
 	@cmake --build --preset release --target simulate_build

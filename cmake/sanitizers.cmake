@@ -1,0 +1,18 @@
+# For the core and all that links it. The libraries that we inject into other programs cannot bring a sanitizer along.
+set(WARPGAUGE_SANITIZE "" CACHE STRING "The argument of -fsanitize, such as address,undefined")
+if(WARPGAUGE_SANITIZE)
+  target_compile_options(warpgauge_core PUBLIC -fsanitize=${WARPGAUGE_SANITIZE} -fno-sanitize-recover=all)
+  target_compile_definitions(warpgauge_core PUBLIC _GLIBCXX_ASSERTIONS)
+  target_link_options(warpgauge_core PUBLIC -fsanitize=${WARPGAUGE_SANITIZE})
+endif()
+
+# Defined in every build, so that clang-tidy knows the harness. It links only with clang: see the preset `fuzz`.
+set(fuzz_sources ${cli_sources} tests/fuzz/harness.cpp)
+list(FILTER fuzz_sources EXCLUDE REGEX "/src/cli/main.cpp")
+if(NOT WARPGAUGE_SANITIZE MATCHES "fuzzer")
+  set(fuzz_sources tests/fuzz/harness.cpp)
+endif()
+add_executable(warpgauge_fuzz EXCLUDE_FROM_ALL ${fuzz_sources})
+set_target_properties(warpgauge_fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+target_link_libraries(warpgauge_fuzz PRIVATE warpgauge_core)
+target_link_options(warpgauge_fuzz PRIVATE -fsanitize=fuzzer)
