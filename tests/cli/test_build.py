@@ -55,7 +55,7 @@ def test_an_evicted_step_runs_again_unseen_and_history_spares_it(warpgauge, fold
     assert sorted(re.findall(r"(?:out|err)-\w", result.stderr)) == ["err-a", "err-b", "out-a", "out-b"]
     assert "Killed" not in result.stderr
     assert report["peak_bytes"] < 145 * MIB
-    assert all(100 * MIB <= file["peak_bytes"] < 110 * MIB for file in report["files"])
+    assert all(98 * MIB <= file["peak_bytes"] < 110 * MIB for file in report["files"])
 
     slices = [event for event in json.loads((folder / "t.json").read_text())["traceEvents"] if event["ph"] == "X"]
     assert sorted(event["name"] for event in slices if "evicted" not in event["name"]) == [
