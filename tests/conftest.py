@@ -57,6 +57,9 @@ def corpus() -> Path:
 
 
 def pytest_configure():
+    # Under `make test`, a make that a test starts would take itself for a part of that one.
+    for variable in ["MAKEFLAGS", "MAKELEVEL", "MFLAGS"]:
+        os.environ.pop(variable, None)
     # A shell's background job and nohup start with these ignored. Children would inherit that, and tests send them.
     for number in [signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP]:
         if signal.getsignal(number) == signal.SIG_IGN:
