@@ -2,7 +2,12 @@
 #include "workloads/suite_value.hpp"
 
 #define TOML_ENABLE_FORMATTERS 0
+// toml++ asserts, or with NDEBUG assumes, what a mistyped table header makes false. Left alone it goes on to an error.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
+#pragma pop_macro("NDEBUG")
 
 #include <cmath>
 

@@ -42,6 +42,7 @@ def test_a_syntax_error_and_a_missing_file(warpgauge):
         (GOOD + GOOD, ["s.toml:3:1: a second benchmark is named 'sgd_update'"]),
         ("[[benchmarks]]\nfile = 'a'", ["Did you mean 'benchmark'?"]),
         ("[[benchmark]]\nfile = a.hlo", ["s.toml:2:8:", "quotes"]),
+        ("[[benchmark]]\n[*fill]\n", ["s.toml:2:2:"]),
         ("version = 2\n" + GOOD, ["Upgrade"]),
         (KERNEL + 'parameters = { n = 100 }\ngrid = "n / 32"', ["s.toml:6:8: this is 3.125", "ceil_div"]),
         (KERNEL + 'parameters = { size = 1 }\ngrid = "sise"', ["Did you mean 'size'?"]),
