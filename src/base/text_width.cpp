@@ -16,13 +16,13 @@ size_t display_width(std::string_view text) {
   const locale_t before = uselocale(kUtf8);
   size_t width = 0;
   while (!text.empty()) {
-    const size_t length = utf8_length(text);
+    const std::string bytes(text.substr(0, std::max<size_t>(1, utf8_length(text))));
     wchar_t character = '?';
     std::mbstate_t state{};
-    if (length > 1) std::mbrtowc(&character, text.data(), length, &state);
+    if (bytes.size() > 1) std::mbrtowc(&character, bytes.data(), bytes.size(), &state);
     const int columns = wcwidth(character);
     width += columns < 0 ? 1 : columns;
-    text.remove_prefix(std::max<size_t>(1, length));
+    text.remove_prefix(bytes.size());
   }
   uselocale(before);
   return width;
