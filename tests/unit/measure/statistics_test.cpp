@@ -90,6 +90,7 @@ TEST(Activity, AKernelThatStartsEarlyCountsFromTheEndOfTheOneAheadOnItsStream) {
   const Sample sample = sample_from(
       {{"b", 60, 110, 0, {}, 7}, {"a", 0, 100, 0, {}, 7}, {"c", 70, 120, 0, {}, 9}, {"d", 80, 90, 0, {}, 7}}, 1);
   std::vector<int64_t> totals;
+  totals.reserve(sample.kernels.size());
   for (const KernelUse& use : sample.kernels) totals.push_back(use.total_ns);
   EXPECT_EQ(totals, (std::vector<int64_t>{100, 10, 50, 10}));
 }
