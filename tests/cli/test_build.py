@@ -86,7 +86,7 @@ def test_a_stored_profile_gives_the_time_left_and_a_broken_one_a_warning(warpgau
         parent.mkdir(0o700)
     shutil.copy(FIXTURES / "build/profile_v1.json", profile)
     errors = warpgauge(
-        "build", "--status-interval=200ms", "--", "bin/cc1plus", "main.cpp", "grow=20", "work=1300"
+        "build", "--status-interval=200ms", "--", "bin/cc1plus", "main.cpp", "grow=20", "work=1900"
     ).stderr
     assert re.search(
         r"1 running, 0 done; 2\d\.\d MiB of .*; up to \d[\dms ]+ left; main.cpp \(host\) for 1\.\d s in 2", errors

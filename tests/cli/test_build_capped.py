@@ -1,5 +1,6 @@
 """`warpgauge build` in a real memory cgroup. The kernel's own count of kills is the judge."""
 
+import os
 import shutil
 import signal
 import sys
@@ -148,6 +149,8 @@ def test_a_step_that_the_kernel_takes_for_anothers_sake_runs_again(warpgauge, fo
         process.send_signal(signal.SIGSTOP)
         (folder / "go").touch()
         wait_until(cap.kills)
+        # Until the victim is reaped, an eviction could be taken for what ended it.
+        wait_until(lambda: any(not os.path.exists(f"/proc/{pid}") for _, pid in journal(folder)))
         (folder / "seen").touch()
         process.send_signal(signal.SIGCONT)
         output, errors = process.communicate(timeout=60)
