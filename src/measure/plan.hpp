@@ -19,6 +19,8 @@ struct Limits {
   std::optional<int64_t> warmup_iterations;
   // For a rough time: sample for about this long, unless the card is throttled or the work is slow.
   std::optional<int64_t> target_time_ns;
+  // Candidates that are clearly behind leave after a few samples.
+  std::optional<bool> race;
 
   static void fields(auto& self, auto& visit) {
     WG_FIELD(max_time_ns);
@@ -26,6 +28,7 @@ struct Limits {
     WG_FIELD(iterations);
     WG_FIELD(warmup_iterations);
     WG_FIELD(target_time_ns);
+    WG_FIELD(race);
   }
 };
 

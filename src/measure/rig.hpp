@@ -88,6 +88,8 @@ class Rig {
 
   virtual size_t candidates() const = 0;
   virtual TimerFacts timer() const = 0;
+  // Such a candidate cannot be put behind the gate.
+  virtual bool waits_for_device(size_t /*candidate*/) const { return false; }
   // Runs a candidate this many times back to back, and waits.
   virtual Sample take(size_t candidate, int64_t executions, bool gated) = 0;
 

@@ -188,6 +188,7 @@ enum class CauseKind {
   kDegenerateData,
   kAbovePeak,
   kUncalibrated,
+  kLostRace,
 };
 constexpr auto enum_names(CauseKind) {
   return std::to_array<std::string_view>(
@@ -195,7 +196,8 @@ constexpr auto enum_names(CauseKind) {
        "drift",           "two_modes",         "too_few_samples",  "timer_resolution", "gate_timeout",
        "lost_records",    "event_timer",       "wall_timer",       "synchronises",     "unseen_streams",
        "ungated_overlap", "different_kernels", "processes_differ", "dropped_records",  "outdated",
-       "rare_long_calls", "spent_data",        "degenerate_data",  "above_peak",       "uncalibrated"});
+       "rare_long_calls", "spent_data",        "degenerate_data",  "above_peak",       "uncalibrated",
+       "lost_race"});
 }
 
 struct Cause {

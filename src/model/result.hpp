@@ -25,7 +25,7 @@ constexpr auto enum_names(DeviceKind) { return std::to_array<std::string_view>({
 
 // What was measured.
 struct Workload {
-  // "hlo", "gemm", "kernel" or "command".
+  // "hlo", "gemm", "kernel", "command" or "callback".
   std::string kind;
   std::optional<std::string> file;
   // Of the file's decoded content.
@@ -119,12 +119,24 @@ struct Rank {
   bool tied = false;
   // Rows with the same word here were timed by the same processes.
   std::optional<std::string> batch;
+  // The row whose time the speed-up divides by this one's.
+  std::optional<std::string> baseline;
+  std::optional<double> speedup;
+  std::optional<double> speedup_low;
+  std::optional<double> speedup_high;
+  // Which time that is: "busy", "span" or "loop".
+  std::optional<std::string> metric;
 
   static void fields(auto& self, auto& visit) {
     WG_FIELD(group);
     WG_FIELD(place);
     WG_FIELD(tied);
     WG_FIELD(batch);
+    WG_FIELD(baseline);
+    WG_FIELD(speedup);
+    WG_FIELD(speedup_low);
+    WG_FIELD(speedup_high);
+    WG_FIELD(metric);
   }
 };
 
@@ -180,6 +192,7 @@ struct Benchmark {
 
   bool measured() const { return status == Status::kOk && time.has_value(); }
   bool failed() const { return status == Status::kFailed || status == Status::kTimeout; }
+  bool lost_race() const { return trust && trust->has(CauseKind::kLostRace); }
   // 0 where the time or the cost is unknown.
   double flops_per_s() const { return time && cost ? per_second(cost->flops) : 0; }
   double bytes_per_s() const { return time && cost ? per_second(optimized_cost.value_or(*cost).bytes_accessed) : 0; }

@@ -17,6 +17,7 @@ Job in_mode(Job job, ModeChoice mode) {
   for (Case& item : job.cases) {
     item.name += suffix;
     if (item.rank_group) *item.rank_group += suffix;
+    if (item.baseline) *item.baseline += suffix;
   }
   return job;
 }
@@ -54,6 +55,7 @@ void Settings::override_with(const Settings& other) {
   take(limits.precision, other.limits.precision);
   take(limits.iterations, other.limits.iterations);
   take(limits.warmup_iterations, other.limits.warmup_iterations);
+  take(limits.race, other.limits.race);
   take(autotune_cache, other.autotune_cache);
   take(save_arrays, other.save_arrays);
   hlo.override_with(other.hlo);
@@ -62,7 +64,7 @@ void Settings::override_with(const Settings& other) {
 
 Benchmark blank_row(const Job& job, const Case& item, DeviceKind device) {
   Benchmark row{.name = item.name, .device = device, .tags = job.tags, .workload = item.workload};
-  if (item.rank_group) row.rank = Rank{*item.rank_group};
+  if (item.rank_group) row.rank = Rank{.group = *item.rank_group, .baseline = item.baseline};
   return row;
 }
 

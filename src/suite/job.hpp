@@ -63,6 +63,8 @@ struct Case {
   std::string spec;
   // Candidates that solve the same problem name the same group.
   std::optional<std::string> rank_group;
+  // The case of that group against which it gets a speed-up.
+  std::optional<std::string> baseline;
   // Set if it is known before running that it cannot.
   std::optional<std::string> error;
   Status status_on_error = Status::kFailed;
@@ -72,6 +74,7 @@ struct Case {
     WG_FIELD(workload);
     WG_FIELD(spec);
     WG_FIELD(rank_group);
+    WG_FIELD(baseline);
   }
 };
 
