@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/distributed.hpp"
+#include "model/explanation.hpp"
 #include "model/kernel.hpp"
 #include "model/machine.hpp"
 #include "model/measurement.hpp"
@@ -185,6 +186,9 @@ struct Benchmark {
   std::vector<KernelLaunches> launches;
   // What ptxas warned of while XLA compiled it, joined with `kernels`.
   std::optional<std::vector<Spill>> spills;
+  // Where that was asked for: why its kernels take their time, and the findings of them all.
+  std::optional<Explanation> explanation;
+  std::optional<std::vector<Finding>> findings;
   // Things to know that do not bear on the time.
   std::vector<std::string> notes;
   // Paths from the folder that holds results.json.
@@ -232,6 +236,8 @@ struct Benchmark {
     WG_FIELD(kernels);
     WG_FIELD(launches);
     WG_FIELD(spills);
+    WG_FIELD(explanation);
+    WG_FIELD(findings);
     WG_FIELD(notes);
     WG_FIELD(artifacts);
   }

@@ -42,6 +42,10 @@ struct SpillUse {
   int64_t autotuning_launches = 0;
   // Stack and spills per thread of the function that ran, where it was read.
   std::optional<int64_t> local_memory_bytes;
+  // An estimate of the part of total_ns that the spill costs, where the kernel was explained.
+  std::optional<double> cost_ns;
+  // Whether its machine code uses local memory inside a loop, where that was read.
+  std::optional<bool> in_loop;
 
   static void fields(auto& self, auto& visit) {
     WG_FIELD(verdict);
@@ -50,6 +54,8 @@ struct SpillUse {
     WG_FIELD(share);
     WG_FIELD(autotuning_launches);
     WG_FIELD(local_memory_bytes);
+    WG_FIELD(cost_ns);
+    WG_FIELD(in_loop);
   }
 };
 

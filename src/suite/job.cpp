@@ -58,6 +58,7 @@ void Settings::override_with(const Settings& other) {
   take(limits.race, other.limits.race);
   take(autotune_cache, other.autotune_cache);
   take(save_arrays, other.save_arrays);
+  take(explain, other.explain);
   hlo.override_with(other.hlo);
   xla_flags.insert(xla_flags.end(), other.xla_flags.begin(), other.xla_flags.end());
 }

@@ -34,6 +34,8 @@ struct Settings {
   std::optional<std::string> autotune_cache;
   // Write each input and output as a .npy file.
   bool save_arrays = false;
+  // Say why each kernel takes its time.
+  std::optional<bool> explain;
 
   HloOptions hlo;
 
@@ -51,6 +53,7 @@ struct Settings {
     WG_FIELD(xla_flags);
     WG_FIELD(autotune_cache);
     WG_FIELD(save_arrays);
+    WG_FIELD(explain);
     WG_FIELD(hlo);
   }
 };

@@ -21,6 +21,7 @@ struct Options {
   std::optional<Mode> mode;
   std::optional<Cache> cache;
   measure::Limits limits;
+  bool explain = false;
 };
 
 // Something to time, and the row that the session completes.

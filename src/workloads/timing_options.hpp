@@ -7,7 +7,8 @@
 namespace wg::workloads {
 
 inline timing::Options timing_options(const suite::Settings& settings) {
-  return {settings.mode ? std::optional(settings.single_mode()) : std::nullopt, settings.cache, settings.limits};
+  return {settings.mode ? std::optional(settings.single_mode()) : std::nullopt, settings.cache, settings.limits,
+          settings.explain.value_or(false)};
 }
 
 inline void report_versions(const worker::Worker& worker, const timing::Session& session) {
