@@ -45,7 +45,7 @@ LISTED = {
     "runner": "device device/cuda device/discovery device/pjrt history logs/framing measure results suite "
     "suite/reader worker workloads",
     "report": "analysis build/governor build/policy logs workloads",
-    "capi": "device device/cuda record report runner suite timing",
+    "capi": "device device/cuda measure record report runner suite timing",
     "contents": "history trace",
     "starter": "",
     "cli/framework": "contents",

@@ -71,6 +71,14 @@ typedef enum warpgauge_verdict {
   WARPGAUGE_UNTRUSTED = 2
 } warpgauge_verdict;
 
+/* The time that a race judges by. AUTO is the span in a burst, which needs no CUPTI, and otherwise the busy time. */
+typedef enum warpgauge_metric {
+  WARPGAUGE_METRIC_AUTO = 0,
+  WARPGAUGE_METRIC_BUSY = 1,
+  WARPGAUGE_METRIC_SPAN = 2,
+  WARPGAUGE_METRIC_LOOP = 3
+} warpgauge_metric;
+
 /* Called on the caller's thread. Returns 0, or anything else to stop measuring. It must not throw or longjmp. */
 typedef int (*warpgauge_callback)(warpgauge_stream stream, void* user);
 
@@ -114,6 +122,8 @@ typedef struct warpgauge_options {
   warpgauge_callback inspect;
   /* From warpgauge_first_call(), if the work has run before. */
   double first_call_ns;
+  /* For warpgauge_measure_variants(): if not 0, those that are clearly behind get only a rough time. */
+  int64_t race;
 } warpgauge_options;
 
 static inline warpgauge_options warpgauge_default_options(void) {
@@ -126,6 +136,14 @@ static inline warpgauge_options warpgauge_default_options(void) {
   options.cache = WARPGAUGE_CACHE_AUTO;
   return options;
 }
+
+/* One of several ways to do the same work. Of the options, which may be null, the first variant's say how all are
+ * timed; its name, cost and callbacks are each one's own. */
+typedef struct warpgauge_variant {
+  warpgauge_callback launch;
+  void* user;
+  const warpgauge_options* options;
+} warpgauge_variant;
 
 typedef struct warpgauge_result warpgauge_result;
 typedef struct warpgauge_trace warpgauge_trace;
@@ -140,6 +158,15 @@ WARPGAUGE_API const char* warpgauge_last_error(void);
  * `*result` is the caller's to free; otherwise it is null. Calls from several threads take turns. */
 WARPGAUGE_API warpgauge_status warpgauge_measure(warpgauge_callback launch, void* user, warpgauge_stream stream,
                                                  const warpgauge_options* options, warpgauge_result** result);
+/* The same for variants, which take turns and are ranked, with the first as the baseline. `results` has room for
+ * `count`. A failure leaves them all null. */
+WARPGAUGE_API warpgauge_status warpgauge_measure_variants(const warpgauge_variant* variants, size_t count,
+                                                          warpgauge_stream stream, warpgauge_result** results);
+/* Finds the variant to use, in a fraction of that time: the first that ties with the fastest. The results are rough,
+ * and their median is the time that was judged. All work must be on `stream`, and max_time_ns is for the whole race. */
+WARPGAUGE_API warpgauge_status warpgauge_race(const warpgauge_variant* variants, size_t count, warpgauge_stream stream,
+                                              int64_t metric /* warpgauge_metric */, warpgauge_result** results,
+                                              size_t* winner);
 /* For a program that must call `launch` before it can measure: calls it once, and tells for how long `stream` stayed
  * busy after that, or 0 without a GPU. It reveals work that later calls find already done. */
 WARPGAUGE_API warpgauge_status warpgauge_first_call(warpgauge_callback launch, void* user, warpgauge_stream stream,
@@ -155,6 +182,8 @@ WARPGAUGE_API double warpgauge_result_median_ns(const warpgauge_result* result);
 WARPGAUGE_API double warpgauge_result_ci_low_ns(const warpgauge_result* result);
 WARPGAUGE_API double warpgauge_result_ci_high_ns(const warpgauge_result* result);
 WARPGAUGE_API warpgauge_verdict warpgauge_result_verdict(const warpgauge_result* result);
+/* Among variants, from 1; those that tie share one. 0 for a result that was measured alone. */
+WARPGAUGE_API int64_t warpgauge_result_place(const warpgauge_result* result);
 /* From the first start on the device to the last end; the mean of calls back to back; and the time that writing back
  * what a cold run leaves dirty in L2 takes. Each is NaN where it was not measured. */
 WARPGAUGE_API double warpgauge_result_span_ns(const warpgauge_result* result);

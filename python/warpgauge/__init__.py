@@ -5,6 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from . import jax as jax
+from ._autotune import autotune
+from ._bench import bench
+from ._bench_result import BenchResult
 from ._comparison import Comparison, compare
 from ._digest import Digest, digest
 from ._errors import Error, NoGpuError, NoWorkError
@@ -15,6 +18,7 @@ from ._records import load_budget, load_findings, load_kernels, load_ops, load_r
 
 # `jax` is left out, so that `from warpgauge import *` does not hide the real one.
 __all__ = [
+    "BenchResult",
     "Cause",
     "Comparison",
     "Digest",
@@ -23,6 +27,8 @@ __all__ = [
     "Measurement",
     "NoGpuError",
     "NoWorkError",
+    "autotune",
+    "bench",
     "compare",
     "digest",
     "do_bench",

@@ -29,3 +29,12 @@ def table_html(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
     body = "".join(line("td", row) for row in rows)
     return f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
+
+
+def table_text(columns: dict[str, list[str]], left: set[str]) -> str:
+    """Columns are aligned to the right, but for those whose titles are in `left`."""
+    padded = [
+        [(cell.ljust if title in left else cell.rjust)(max(map(len, [title, *cells]))) for cell in [title, *cells]]
+        for title, cells in columns.items()
+    ]
+    return "\n".join("  ".join(line).rstrip() for line in zip(*padded))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from typing import Any
 
@@ -41,3 +42,33 @@ def jax_arrays(value: object) -> list[Any]:
 def wait_for_jax(value: object) -> None:
     for array in jax_arrays(value):
         array.block_until_ready()
+
+
+def is_gpu_usable() -> bool:
+    """False once a kernel has faulted, after which every call in this process fails."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    try:
+        if torch is not None and torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        elif cupy is not None and cupy.get_default_memory_pool().total_bytes() > 0:
+            cupy.cuda.runtime.deviceSynchronize()
+    except RuntimeError:
+        return False
+    return True
+
+
+def allowing_f64() -> contextlib.AbstractContextManager[Any]:
+    jax = sys.modules.get("jax")
+    if jax is None:
+        return contextlib.nullcontext()
+    context: contextlib.AbstractContextManager[Any] = (getattr(jax, "enable_x64", None) or jax.experimental.enable_x64)(
+        True
+    )
+    return context
+
+
+def versions() -> dict[str, str]:
+    modules = {name: sys.modules.get(name) for name in ["numpy", "torch", "triton", "cupy", "jax"]}
+    return {
+        name: str(module.__version__) for name, module in modules.items() if hasattr(module, "__version__") and module
+    }

@@ -6,34 +6,23 @@ import ctypes
 import functools
 import json
 import statistics
-import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from math import ceil
 from typing import Any, Literal, TypeVar, overload
 
-from . import _decay, _frameworks, _native
+from . import _frameworks, _native
+from ._calls import Calls, Function, connect, measuring
 from ._errors import NoWorkError
 from ._measurement import Measurement
 
-Function = Callable[[], object]
 _Answer = TypeVar("_Answer")
 
 # A throttled card or slow work may stretch Triton's default 125 ms to 1 s.
 _LIMIT_PER_TRITON_TIME = 8
 _RETURN_MODES = ["min", "max", "mean", "median", "all"]
 
-# Held from the first call on, since a measurement counts every thread's work. That call may autotune, and so measure.
-_measuring = threading.RLock()
 # The code of each function that do_bench has called host-bound. An autotuner's candidates share theirs.
 _known_as_host_bound: set[object] = set()
-
-
-def _positive(name: str, value: float | None, largest: float) -> float:
-    """0, which leaves the choice to the library, for None."""
-    if value is not None and not 0 < value <= largest:
-        raise ValueError(f"{name} must be above 0 and at most {largest:g}, not {value!r}")
-    return value or 0
 
 
 def _unwrapped(fn: object) -> object:
@@ -47,68 +36,14 @@ def _name_of(fn: object) -> str:
     return str(getattr(fn, "__name__", type(fn).__name__)).strip("<>")
 
 
-class _Calls:
-    """The function as the library calls it. What it returned is kept only until JAX has computed it."""
-
-    def __init__(self, fn: Function, prepare: Function | None) -> None:
-        if not callable(fn):
-            raise TypeError(f"expected a function without arguments, such as lambda: f(x), not {type(fn).__name__}")
-        self.fn = fn
-        self.user_prepare = prepare
-        self.latest: object = None
-
-    def prepare(self) -> None:
-        if self.user_prepare is not None:
-            _frameworks.wait_for_jax(self.user_prepare())
-
-    def start(self) -> None:
-        self.latest = self.fn()
-
-    def finish(self) -> None:
-        _frameworks.wait_for_jax(self.latest)
-        self.latest = None
-
-    def decay_since(self, first: dict[tuple[str, int], str]) -> str:
-        self.prepare()
-        return _decay.decay(first, _decay.states(self.fn, self.fn()))
-
-
-def _first_call(calls: _Calls, options: _native.Options, address: int | None, raised: list[BaseException]) -> None:
-    calls.prepare()
-    if _native.DEVICES[options.device] == "cpu":
-        return calls.start()
-    busy_ns = ctypes.c_double()
-    stream = _frameworks.current_stream() if address is None else address
-    status = _native.library().warpgauge_first_call(_native.callback(calls.start, raised), None, stream, busy_ns)
-    if raised:
-        raise raised.pop()
-    _native.check(status)
-    options.first_call_ns = busy_ns.value
-
-
-def _run(
-    calls: _Calls, options: _native.Options, stream: object, read: Callable[[ctypes.c_void_p], _Answer]
-) -> _Answer:
+def _run(calls: Calls, options: _native.Options, stream: object, read: Callable[[ctypes.c_void_p], _Answer]) -> _Answer:
     library = _native.library()
     address = None if stream is None else _frameworks.stream_address(stream)
     raised: list[BaseException] = []
     result = ctypes.c_void_p()
-    options.size = ctypes.sizeof(options)
     try:
-        with _measuring:
-            # The first call also starts the framework, which only then has a stream.
-            _first_call(calls, options, address, raised)
-            uses_jax = bool(_frameworks.jax_arrays(calls.latest))
-            is_inspected = not options.target_time_ns and _native.DEVICES[options.device] != "cpu"
-            if is_inspected and (first := _decay.states(calls.fn, calls.latest)):
-                options.inspect = _native.inspect_callback(functools.partial(calls.decay_since, first), raised)
-            calls.finish()
-            launch = _native.callback(calls.start if uses_jax else calls.fn, raised)
-            options.repeat = _native.repeat_callback(calls.start if uses_jax else calls.fn, raised)
-            if uses_jax:
-                options.finish = _native.callback(calls.finish, raised)
-            if calls.user_prepare is not None:
-                options.prepare = _native.callback(calls.prepare, raised)
+        with measuring:
+            launch = connect(calls, options, address, raised)
             address = _frameworks.current_stream() if address is None else address
             status = library.warpgauge_measure(launch, None, address, options, result)
         if raised:
@@ -165,20 +100,20 @@ def measure(
     Raises:
         NoWorkError: there is a GPU, and `fn` put nothing on it.
     """
-    options = _native.Options(
-        name=(_name_of(fn) if name is None else name).encode(errors="replace"),
-        device=_native.choice("device", device, _native.DEVICES),
-        mode=_native.choice("mode", mode, _native.MODES),
-        cache=_native.choice("cache", cache, _native.CACHES),
-        max_time_ns=ceil(1e9 * _positive("max_time", max_time, 86400)),
-        precision=_positive("precision", precision, 1),
-        iterations=_positive("iterations", iterations, 1e6),
-        warmup_iterations=_positive("warmup_iterations", warmup_iterations, 1e6),
-        flops=flops or 0,
-        bytes=bytes or 0,
-        math=_native.choice("math", math, _native.MATHS),
+    options = _native.options(
+        name=_name_of(fn) if name is None else name,
+        device=device,
+        mode=mode,
+        cache=cache,
+        max_time=max_time,
+        precision=precision,
+        iterations=iterations,
+        warmup_iterations=warmup_iterations,
+        flops=flops,
+        bytes=bytes,
+        math=math,
     )
-    return _run(_Calls(fn, prepare), options, stream, _measurement_of)
+    return _run(Calls(fn, prepare), options, stream, _measurement_of)
 
 
 def _quantile(ordered: Sequence[float], median: float, share: float) -> float:
@@ -283,7 +218,7 @@ def do_bench(
     target_ns = max(1, round(1e6 * (warmup + rep)))
     options = _native.Options(target_time_ns=target_ns, max_time_ns=_LIMIT_PER_TRITON_TIME * target_ns)
     try:
-        calls = _Calls(without_gradients if tensors else fn, None)
+        calls = Calls(without_gradients if tensors else fn, None)
         samples, median_ns = _run(calls, options, None, functools.partial(_samples_and_median_ns, fn))
     except NoWorkError:
         # An autotuned kernel may be given an empty grid, which Triton's own timer lets pass.

@@ -135,7 +135,24 @@ def _kernel_of(entry: dict[str, Any]) -> Kernel:
     return Kernel(entry["name"], entry["count"], entry["total_ns"], grid, block, registers, shared_bytes)
 
 
-def results_of(measurements: Measurement | Iterable[Measurement]) -> dict[str, Any]:
+class Whole:
+    """A run that is complete as it stands."""
+
+    def __init__(self, results: dict[str, Any]) -> None:
+        self._results = results
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as a results.json."""
+        return copy.deepcopy(self._results)
+
+    def save(self, path: AnyPath) -> Path:
+        """Writes `path` if it ends in ".json", and otherwise `path`/results.json. Returns the file."""
+        return write_results(self._results, path)
+
+
+def results_of(measurements: Measurement | Iterable[Measurement] | Whole) -> dict[str, Any]:
+    if isinstance(measurements, Whole):
+        return measurements.to_dict()
     listed = [measurements] if isinstance(measurements, Measurement) else list(measurements)
     if not listed:
         raise ValueError("there is no measurement")

@@ -6,6 +6,7 @@ import ctypes
 import functools
 from collections.abc import Callable, Generator, Sequence
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from math import ceil
 from typing import Any
 
 from ._errors import Error, NoGpuError, NoWorkError
@@ -15,7 +16,8 @@ DEVICES = ["gpu", "cpu", "auto"]
 MODES = ["burst", "sustained"]
 MATHS = ["auto", "f64", "f32", "tf32", "f16", "bf16", "fp8", "s8", "fp4", "f16_acc16"]
 CACHES = ["cold", "warm", "auto"]
-TRUSTED = 0
+METRICS = ["auto", "busy", "span", "loop"]
+TRUSTED, UNTRUSTED = 0, 2
 DATA_STATES = ["sound", "not_finite", "zero"]
 _EXCEPTIONS = {2: ValueError, 3: NoGpuError, 4: NoWorkError}
 
@@ -44,13 +46,22 @@ class Options(ctypes.Structure):
         ("repeat", RepeatCallback),
         ("inspect", Callback),
         ("first_call_ns", c_double),
+        ("race", c_int64),
     ]
+
+
+class Variant(ctypes.Structure):
+    _fields_ = [("launch", Callback), ("user", c_void_p), ("options", POINTER(Options))]
 
 
 _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "version": (c_char_p, []),
     "last_error": (c_char_p, []),
     "measure": (c_int, [Callback, c_void_p, c_void_p, POINTER(Options), POINTER(c_void_p)]),
+    "measure_variants": (c_int, [POINTER(Variant), c_size_t, c_void_p, POINTER(c_void_p)]),
+    "race": (c_int, [POINTER(Variant), c_size_t, c_void_p, c_int64, POINTER(c_void_p), POINTER(c_size_t)]),
+    "save": (c_int, [POINTER(c_void_p), c_size_t, c_char_p]),
+    "result_place": (c_int64, [c_void_p]),
     "first_call": (c_int, [Callback, c_void_p, c_void_p, POINTER(c_double)]),
     "result_free": (None, [c_void_p]),
     "result_median_ns": (c_double, [c_void_p]),
@@ -79,6 +90,46 @@ def choice(name: str, value: str, choices: Sequence[str]) -> int:
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return choices.index(value)
+
+
+def _positive(name: str, value: float | None, largest: float) -> float:
+    """0, which leaves the choice to the library, for None."""
+    if value is not None and not 0 < value <= largest:
+        raise ValueError(f"{name} must be above 0 and at most {largest:g}, not {value!r}")
+    return value or 0
+
+
+def options(
+    *,
+    name: str = "",
+    device: str = "auto",
+    mode: str = "burst",
+    cache: str = "auto",
+    max_time: float | None = None,
+    precision: float | None = None,
+    iterations: int | None = None,
+    warmup_iterations: int | None = None,
+    flops: float | None = None,
+    bytes: float | None = None,
+    math: str = "auto",
+    race: bool = False,
+) -> Options:
+    """From those of `measure`."""
+    return Options(
+        size=ctypes.sizeof(Options),
+        name=name.encode(errors="replace"),
+        device=choice("device", device, DEVICES),
+        mode=choice("mode", mode, MODES),
+        cache=choice("cache", cache, CACHES),
+        max_time_ns=ceil(1e9 * _positive("max_time", max_time, 86400)),
+        precision=_positive("precision", precision, 1),
+        iterations=_positive("iterations", iterations, 1e6),
+        warmup_iterations=_positive("warmup_iterations", warmup_iterations, 1e6),
+        flops=flops or 0,
+        bytes=bytes or 0,
+        math=choice("math", math, MATHS),
+        race=race,
+    )
 
 
 def last_error() -> str:

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from typing import Any, Literal, Union
 
 from . import _program
-from ._measurement import Measurement, results_of
+from ._measurement import Measurement, Whole, results_of
 from ._program import AnyPath
 
 Record = dict[str, Any]
-Run = Union[AnyPath, Measurement, Iterable[Measurement]]
+Run = Union[AnyPath, Measurement, Iterable[Measurement], Whole]
 
 _TIME_KEYS = ["median_ns", "ci_low_ns", "ci_high_ns", "interval_basis", "wall_ns", "span_ns", "clock_mhz", "cycles"]
 _OTHER_TIME_KEYS = ["write_back_ns", "loop_ns", "loop_ci_low_ns", "loop_ci_high_ns", "host_ns", "limited_by"]
@@ -37,7 +37,7 @@ def _read(run: Run) -> Record:
     return results_of(run)
 
 
-def _benchmark_record(row: Record, results: Record) -> Record:
+def benchmark_record(row: Record, results: Record) -> Record:
     time, trust, cost = row.get("time", {}), row.get("trust", {}), row.get("cost", {})
     machine, workload = results["machine"], row.get("workload", {})
     gpus = {gpu.get("uuid"): gpu.get("name") for gpu in machine.get("gpus", [])}
@@ -73,7 +73,7 @@ def _benchmark_record(row: Record, results: Record) -> Record:
 def load_results(run: Run) -> list[Record]:
     """A record for each benchmark of a results file, its folder, or measurements."""
     results = _read(run)
-    return flat(_benchmark_record(row, results) for row in results["benchmarks"])
+    return flat(benchmark_record(row, results) for row in results["benchmarks"])
 
 
 def load_kernels(run: Run) -> list[Record]:

@@ -6,10 +6,12 @@
 
 #include "base/clock.hpp"
 #include "base/format.hpp"
+#include "base/hash.hpp"
 #include "capi/request.hpp"
 #include "device/cuda/contexts.hpp"
 #include "device/cuda/cuda.hpp"
 #include "device/machine_facts.hpp"
+#include "measure/ranking.hpp"
 #include "model/limit_sentence.hpp"
 #include "model/result_json.hpp"
 #include "model/version.hpp"
@@ -89,36 +91,99 @@ Failure no_gpu(const Error& reason) {
           "Run 'warpgauge doctor' to see what is missing."};
 }
 
-std::unique_ptr<warpgauge_result> measure_request(const Request& request) {
-  const MeasuringLock lock;
-  const int64_t start_ns = now_ns();
-  auto result = std::make_unique<warpgauge_result>();
-  result->started_at = format_utc(epoch_ns());
-  timing::Candidate candidate{
-      .row = Benchmark{.name = request.name, .workload = Workload{.kind = "callback"}, .cost = request.cost},
-      .work = request.work,
-      .math = request.math,
-      .first_execution_ns = request.first_call_ns};
-  const std::optional<Error> missing = request.device == DeviceKind::kCpu ? std::nullopt : device::why_no_gpu();
-  if (missing && request.device) throw no_gpu(*missing);
-  if (missing) candidate.row.notes.push_back(wg::format("this is wall time on the CPU, because {}", missing->what()));
-  if (missing || request.device == DeviceKind::kCpu) {
-    // What it takes to call a Python function that does nothing.
-    constexpr double kCallNs = 500;
-    // The options' mode and cache have values even where the caller gave none, and do not apply.
-    timing::Session({.limits = request.options.limits}).time_on_cpu(candidate, kCallNs);
-  } else {
-    require(!device::is_being_captured(request.stream), "the stream is being captured into a CUDA graph",
+// What it takes to call a Python function that does nothing.
+constexpr double kCallNs = 500;
+
+// The candidates of one call, and where they run.
+class Batch {
+ public:
+  explicit Batch(std::vector<Request> requests) : requests_(std::move(requests)) {
+    const Request& first = requests_.front();
+    const std::optional<Error> missing = first.device == DeviceKind::kCpu ? std::nullopt : device::why_no_gpu();
+    if (missing && first.device) throw no_gpu(*missing);
+    is_on_cpu_ = missing || first.device == DeviceKind::kCpu;
+    require(is_on_cpu_ || !device::is_being_captured(first.stream), "the stream is being captured into a CUDA graph",
             "Measure before the capture, or measure the launch of the finished graph.");
-    timing::Session session(request.options, {.is_guest = true});
-    timing::time_callback(session, request.stream, candidate);
-    if (const auto cause = request.inspect ? request.inspect() : std::nullopt) candidate.row.trust->add(*cause);
-    result->versions = session.versions();
+    // The options' mode and cache have values even where the caller gave none, and do not apply to a CPU.
+    session_.emplace(is_on_cpu_ ? timing::Options{.limits = first.options.limits} : first.options,
+                     device::CuptiOptions{.is_guest = true});
+    for (const Request& request : requests_) {
+      candidates_.push_back(
+          {.row = Benchmark{.name = request.name, .workload = Workload{.kind = "callback"}, .cost = request.cost},
+           .work = request.work,
+           .math = request.math,
+           .first_execution_ns = request.first_call_ns});
+      if (missing)
+        candidates_.back().row.notes.push_back(wg::format("this is wall time on the CPU, because {}", missing->what()));
+    }
   }
-  result->row = std::move(candidate.row);
-  result->limit_text = limit_sentence(result->row);
-  result->row.elapsed_ns = static_cast<double>(now_ns() - start_ns);
-  return result;
+
+  void measure() {
+    if (is_on_cpu_) return void(session_->time_on_cpu(candidates_, kCallNs));
+    timing::time_callbacks(*session_, requests_.front().stream, candidates_);
+    for (size_t i = 0; i < requests_.size(); ++i) {
+      if (const auto cause = requests_[i].inspect ? requests_[i].inspect() : std::nullopt)
+        candidates_[i].row.trust->add(*cause);
+    }
+  }
+
+  void rank() {
+    std::vector<Benchmark> rows;
+    for (timing::Candidate& candidate : candidates_) {
+      rows.emplace_back(std::move(candidate.row)).rank =
+          Rank{.group = requests_[0].name,
+               .batch = content_hash(std::to_string(start_ns_) + started_at_),
+               .baseline = requests_[0].name};
+    }
+    measure::rank_candidates(rows);
+    for (size_t i = 0; i < rows.size(); ++i) candidates_[i].row = std::move(rows[i]);
+  }
+
+  size_t race(std::optional<Metric> metric) {
+    if (is_on_cpu_) return session_->race_on_cpu(candidates_, kCallNs);
+    for (const Request& request : requests_) {
+      require(!request.work.finish, "a race cannot time work that needs a finish callback",
+              "Use warpgauge_measure_variants(), with the option race.");
+    }
+    return timing::race_callbacks(*session_, requests_.front().stream, candidates_, metric);
+  }
+
+  // All of them, or none.
+  void hand_over(warpgauge_result** results) {
+    std::vector<std::unique_ptr<warpgauge_result>> made;
+    for (timing::Candidate& candidate : candidates_) {
+      warpgauge_result& result = *made.emplace_back(std::make_unique<warpgauge_result>());
+      result.row = std::move(candidate.row);
+      result.row.elapsed_ns = static_cast<double>(now_ns() - start_ns_) / static_cast<double>(candidates_.size());
+      result.versions = session_->versions();
+      result.started_at = started_at_;
+      result.limit_text = limit_sentence(result.row);
+    }
+    for (size_t i = 0; i < made.size(); ++i) results[i] = made[i].release();
+  }
+
+ private:
+  MeasuringLock lock_;
+  int64_t start_ns_ = now_ns();
+  std::string started_at_ = format_utc(epoch_ns());
+  std::vector<Request> requests_;
+  bool is_on_cpu_ = false;
+  std::optional<timing::Session> session_;
+  std::vector<timing::Candidate> candidates_;
+};
+
+std::vector<Request> read_variants(const warpgauge_variant* variants, size_t count, warpgauge_stream stream,
+                                   warpgauge_result** results) {
+  require(variants != nullptr && count > 0, "there is no variant");
+  require(results != nullptr, "the place for the results is null");
+  std::fill_n(results, count, nullptr);
+  std::vector<Request> requests;
+  for (const warpgauge_variant& variant : std::span(variants, count)) {
+    Request& request = requests.emplace_back(read_request(variant.launch, variant.user, stream, variant.options));
+    const bool is_named = variant.options != nullptr && variant.options->name != nullptr && *variant.options->name != 0;
+    if (!is_named) request.name = wg::format("variant{}", requests.size() - 1);
+  }
+  return requests;
 }
 
 Results gathered(std::span<const warpgauge_result* const> parts) {
@@ -164,7 +229,32 @@ warpgauge_status warpgauge_measure(warpgauge_callback launch, void* user, warpga
   return guarded([&] {
     require(result != nullptr, "the place for the result is null");
     *result = nullptr;
-    *result = wg::capi::measure_request(wg::capi::read_request(launch, user, stream, options)).release();
+    wg::capi::Batch batch({wg::capi::read_request(launch, user, stream, options)});
+    batch.measure();
+    batch.hand_over(result);
+  });
+}
+
+warpgauge_status warpgauge_measure_variants(const warpgauge_variant* variants, size_t count, warpgauge_stream stream,
+                                            warpgauge_result** results) {
+  return guarded([&] {
+    wg::capi::Batch batch(wg::capi::read_variants(variants, count, stream, results));
+    batch.measure();
+    batch.rank();
+    batch.hand_over(results);
+  });
+}
+
+warpgauge_status warpgauge_race(const warpgauge_variant* variants, size_t count, warpgauge_stream stream,
+                                int64_t metric, warpgauge_result** results, size_t* winner) {
+  return guarded([&] {
+    wg::capi::Batch batch(wg::capi::read_variants(variants, count, stream, results));
+    require(winner != nullptr, "the place for the winner is null");
+    require(metric >= WARPGAUGE_METRIC_AUTO && metric <= WARPGAUGE_METRIC_LOOP, wg::format("{} is no metric", metric));
+    *winner = batch.race(metric == WARPGAUGE_METRIC_AUTO
+                             ? std::nullopt
+                             : std::optional(static_cast<wg::Metric>(metric - WARPGAUGE_METRIC_BUSY)));
+    batch.hand_over(results);
   });
 }
 
@@ -185,6 +275,9 @@ void warpgauge_result_free(warpgauge_result* result) { delete result; }
 double warpgauge_result_median_ns(const warpgauge_result* result) { return result->row.time->median_ns; }
 double warpgauge_result_ci_low_ns(const warpgauge_result* result) { return result->row.time->ci_low_ns; }
 double warpgauge_result_ci_high_ns(const warpgauge_result* result) { return result->row.time->ci_high_ns; }
+int64_t warpgauge_result_place(const warpgauge_result* result) {
+  return result->row.rank ? result->row.rank->place : 0;
+}
 double warpgauge_result_span_ns(const warpgauge_result* result) { return result->row.time->span_ns.value_or(NAN); }
 double warpgauge_result_loop_ns(const warpgauge_result* result) { return result->row.time->loop_ns.value_or(NAN); }
 double warpgauge_result_write_back_ns(const warpgauge_result* result) {

@@ -120,7 +120,7 @@ bool add_gaps(const Benchmark& before, const Benchmark& after, Restated& times) 
   };
   const double deviation_ns = std::hypot(own(before), own(after));
   add_part(gaps_ns(before), gaps_ns(after), deviation_ns, times);
-  return launches_of(before) == launches_of(after) &&
+  return measure::launches_of(before) == measure::launches_of(after) &&
          std::abs(gaps_ns(before) - gaps_ns(after)) <= kDeviationsApart * deviation_ns;
 }
 
@@ -143,12 +143,6 @@ void take_off_events(const Benchmark& recorded, Metric metric, Time& by_events, 
 }
 
 }  // namespace
-
-int64_t launches_of(const Benchmark& row) {
-  int64_t count = 0;
-  for (const KernelSummary& kernel : row.kernels) count += kernel.count;
-  return count;
-}
 
 bool has_metric(const Benchmark& row, Metric metric) {
   return metric == Metric::kBusy || (metric == Metric::kSpan ? row.time->span_ns : row.time->loop_ns) > 0;

@@ -26,8 +26,6 @@ struct Restated {
 };
 
 // Of kernels, copies and sets in one execution; 0 where they are not listed.
-int64_t launches_of(const Benchmark& row);
-
 bool has_metric(const Benchmark& row, Metric metric);
 
 struct Footing {

@@ -4,23 +4,10 @@
 
 #include "base/format.hpp"
 #include "base/units.hpp"
-#include "compare/restating.hpp"
+#include "measure/loop.hpp"
 
 namespace wg::compare {
 namespace {
-
-bool waits_for_host(const Benchmark& row) { return row.time->limited_by == OpenEnum(Limit::kHost); }
-
-// No model or graph would hide a wait for the device.
-bool only_launches(const Benchmark& row) {
-  return waits_for_host(row) && !(row.trust && row.trust->has(CauseKind::kSynchronises));
-}
-
-bool make_as_many_launches(const Benchmark& before, const Benchmark& after) {
-  if (before.time->host_launches && after.time->host_launches)
-    return before.time->host_launches == after.time->host_launches;
-  return launches_of(before) > 0 && launches_of(before) == launches_of(after);
-}
 
 std::string describe(const Figure& figure) {
   return wg::format("the {} went from {} to {}", figure.metric == Metric::kBusy ? "busy time" : name_of(figure.metric),
@@ -36,10 +23,7 @@ bool leans(const Figure& loop, double sign) {
 }  // namespace
 
 bool weighs_loop(const Benchmark& before, const Benchmark& after) {
-  const auto has_users_loop = [](const Benchmark& row) {
-    return row.workload.kind == "callback" && row.time->loop_ns > 0;
-  };
-  return has_users_loop(before) && has_users_loop(after);
+  return measure::is_users_loop(before) && measure::is_users_loop(after);
 }
 
 bool are_prepared_functions(const Benchmark& before, const Benchmark& after) {
@@ -64,8 +48,8 @@ std::optional<Flag> opposite_wall_time(const Benchmark& before, const Benchmark&
 }
 
 Decision weigh(const Benchmark& before, const Benchmark& after, const Figure& device, const Figure& loop) {
-  const bool host_limits = waits_for_host(before) || waits_for_host(after);
-  if (only_launches(before) && only_launches(after) && make_as_many_launches(before, after)) {
+  const bool host_limits = measure::waits_for_host(before) || measure::waits_for_host(after);
+  if (measure::are_alike_launchers(before, after)) {
     if (!moved(loop.verdict) || loop.verdict == device.verdict) return {device.verdict};
     return {
         device.verdict, false,
@@ -77,7 +61,7 @@ Decision weigh(const Benchmark& before, const Benchmark& after, const Figure& de
     return {loop.verdict, true, Flag{"opposite_move", describe(device) + ", but the loop is what a caller pays"}};
   if (moved(loop.verdict)) return {loop.verdict, host_limits || !moved(device.verdict)};
   if (!moved(device.verdict)) {
-    const bool seems_unchanged = make_as_many_launches(before, after) && !leans(loop, 1) && !leans(loop, -1);
+    const bool seems_unchanged = measure::make_as_many_launches(before, after) && !leans(loop, 1) && !leans(loop, -1);
     return host_limits && !seems_unchanged ? Decision{loop.verdict, true} : Decision{device.verdict};
   }
   if (!host_limits || !leans(loop, device.verdict == Outcome::kSlower ? -1 : 1)) return {device.verdict};

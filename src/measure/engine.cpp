@@ -10,6 +10,7 @@
 #include "base/units.hpp"
 #include "measure/clock_sensitivity.hpp"
 #include "measure/interval.hpp"
+#include "measure/racing.hpp"
 #include "measure/recording_check.hpp"
 #include "measure/sampler.hpp"
 #include "measure/series.hpp"
@@ -147,7 +148,11 @@ void Measurement::store_in(Benchmark& row) && {
 }
 
 std::vector<Measurement> measure(Rig& rig, const Plan& plan) {
-  Observations seen = sample(rig, plan);
+  if (plan.limits.race == true && rig.candidates() > 1) return measure_by_race(rig, plan);
+  return conclude(rig, plan, sample(rig, plan));
+}
+
+std::vector<Measurement> conclude(Rig& rig, const Plan& plan, Observations seen) {
   const TimerFacts timer = retime_if_recording_slows(rig, plan, seen);
   if (plan.measures_write_back) measure_write_backs(rig, plan, seen);
   return evaluate(seen, plan, timer);

@@ -24,6 +24,8 @@ struct Measurement {
 
 // Samples the rig's candidates, and evaluates them.
 std::vector<Measurement> measure(Rig& rig, const Plan& plan);
+// All of that but the sampling: checks the timer, and measures write-backs.
+std::vector<Measurement> conclude(Rig& rig, const Plan& plan, Observations seen);
 
 // The one way in which samples become figures, wherever they were taken. Gives a measurement for each series.
 std::vector<Measurement> evaluate(const Observations& seen, const Plan& plan, const TimerFacts& timer);

@@ -203,6 +203,29 @@ void add_limit(Benchmark& row) {
   }
 }
 
+bool is_users_loop(const Benchmark& row) { return row.workload.kind == "callback" && row.time->loop_ns > 0; }
+
+bool waits_for_host(const Benchmark& row) { return row.time->limited_by == OpenEnum(Limit::kHost); }
+
+int64_t launches_of(const Benchmark& row) {
+  int64_t count = 0;
+  for (const KernelSummary& kernel : row.kernels) count += kernel.count;
+  return count;
+}
+
+bool make_as_many_launches(const Benchmark& one, const Benchmark& other) {
+  if (one.time->host_launches && other.time->host_launches) return one.time->host_launches == other.time->host_launches;
+  return launches_of(one) > 0 && launches_of(one) == launches_of(other);
+}
+
+bool are_alike_launchers(const Benchmark& one, const Benchmark& other) {
+  // No model or graph would hide a wait for the device.
+  const auto only_launches = [](const Benchmark& row) {
+    return waits_for_host(row) && !(row.trust && row.trust->has(CauseKind::kSynchronises));
+  };
+  return only_launches(one) && only_launches(other) && make_as_many_launches(one, other);
+}
+
 double loop_deviation_ns(const Time& time) {
   if (time.loop_ci_high_ns > time.loop_ns) return (*time.loop_ci_high_ns - *time.loop_ns) / reach_in_deviations();
   return (!time.limited_by || *time.limited_by == Limit::kHost ? kHostFloor : kDeviceFloor) * *time.loop_ns;

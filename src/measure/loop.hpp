@@ -33,6 +33,14 @@ void allow_for_idle_recorder(Benchmark& row);
 // Sets limited_by, from whichever times the row has.
 void add_limit(Benchmark& row);
 
+// Of a row with a time.
+bool is_users_loop(const Benchmark& row);
+bool waits_for_host(const Benchmark& row);
+int64_t launches_of(const Benchmark& row);
+bool make_as_many_launches(const Benchmark& one, const Benchmark& other);
+// Both are short kernels whose loops show only their launchers, which a model or a CUDA graph would hide.
+bool are_alike_launchers(const Benchmark& one, const Benchmark& other);
+
 // The standard deviation of a time's loop_ns between processes.
 double loop_deviation_ns(const Time& time);
 void set_loop_interval(Time& time, double deviation_ns);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numbers>
 #include <set>
 
 #include "base/format.hpp"
@@ -11,8 +10,6 @@
 #include "base/units.hpp"
 #include "measure/interval.hpp"
 #include "measure/loop.hpp"
-#include "measure/rig.hpp"
-#include "measure/write_back.hpp"
 
 namespace wg::measure {
 namespace {
@@ -128,66 +125,6 @@ std::optional<std::string> keep_one_experiment(std::vector<Benchmark>& rows) {
                     name_of(experiment.timer), experiment.gated ? "gated" : "not gated");
 }
 
-// Results of version 0.1.0 name no batch, but there the rows of one have the same fingerprint.
-bool in_same_batch(const Benchmark& a, const Benchmark& b) {
-  return a.gpu_uuid == b.gpu_uuid &&
-         (a.rank->batch || b.rank->batch ? a.rank->batch == b.rank->batch : a.recipe == b.recipe);
-}
-
-bool could_swap(const Benchmark& faster, const Benchmark& slower) {
-  // What the intervals leave out for rows that did not take turns, as a share of the time, 95 times in 100: drift of
-  // 0.1% on each side, which is what `compare` allows between runs; and an assumed 1% for each of two cards.
-  constexpr double kBetweenBatches = 0.0028;
-  constexpr double kBetweenCards = 0.028;
-  const double apart = in_same_batch(faster, slower)        ? 0
-                       : faster.gpu_uuid == slower.gpu_uuid ? kBetweenBatches
-                                                            : kBetweenCards;
-  const Time& low = *faster.time;
-  const Time& high = *slower.time;
-  // Each interval is for a difference of two results, so it is √2 wider than one result's own. Rows that took turns had
-  // the same clock.
-  const auto own_reach = [&](const Time& time, double half_width) {
-    const bool is_steady = apart == 0 && time.steady_deviation_ns;
-    return is_steady ? std::max(reach_in_deviations() * *time.steady_deviation_ns, time.timer_step_ns) : half_width;
-  };
-  const double reach =
-      std::hypot(own_reach(low, low.ci_high_ns - low.median_ns), own_reach(high, high.median_ns - high.ci_low_ns)) /
-      std::numbers::sqrt2;
-  const bool write_backs = write_backs_differ(low, high);
-  const double write_back_reach = write_backs ? 2 * write_backs_deviation_ns(low, high) : 0;
-  const double lead_ns =
-      write_backs ? high.with_write_back_ns() - low.with_write_back_ns() : high.median_ns - low.median_ns;
-  // Events read more than CUPTI does for the same work.
-  const auto by_events = [](const Benchmark& row) { return row.experiment && row.experiment->timer == Timer::kEvents; };
-  const double head_start_ns = by_events(slower) && !by_events(faster) ? 2 * kEventOverheadNs : 0;
-  return lead_ns - head_start_ns <= std::hypot(reach, apart * low.median_ns, write_back_reach);
-}
-
-void rank_group(std::vector<Benchmark*>& members) {
-  const bool all_have_one =
-      std::ranges::all_of(members, [](const Benchmark* row) { return row->time->write_back_ns.has_value(); });
-  std::ranges::stable_sort(members, {}, [&](const Benchmark* row) {
-    return all_have_one ? row->time->with_write_back_ns() : row->time->median_ns;
-  });
-  // Each place's rows, its leader first.
-  std::vector<std::vector<Benchmark*>> places;
-  for (Benchmark* row : members) {
-    // A row that was timed apart can be level with a leader whom those between them are known to trail.
-    const auto level = std::ranges::find_if(places, [&](const std::vector<Benchmark*>& place) {
-      return could_swap(*place[0], *row) && (&place == &places.back() || !in_same_batch(*place[0], *row));
-    });
-    (level == places.end() ? places.emplace_back() : *level).push_back(row);
-  }
-  int ahead = 0;
-  for (const std::vector<Benchmark*>& place : places) {
-    for (Benchmark* row : place) {
-      row->rank->place = ahead + 1;
-      row->rank->tied = place.size() > 1;
-    }
-    ahead += static_cast<int>(place.size());
-  }
-}
-
 }  // namespace
 
 Benchmark pool_processes(std::vector<Benchmark> rows) {
@@ -211,15 +148,6 @@ Benchmark pool_processes(std::vector<Benchmark> rows) {
   if (same_kernels(pooled, typical)) pooled.kernels = typical.kernels;
   judge_agreement(rows, *typical.time, pooled);
   return pooled;
-}
-
-void rank_candidates(std::vector<Benchmark>& rows) {
-  std::map<std::string, std::vector<Benchmark*>> groups;
-  for (Benchmark& row : rows) {
-    if (row.status != Status::kOk || !row.time) row.rank.reset();
-    if (row.rank) groups[row.rank->group].push_back(&row);
-  }
-  for (auto& [name, members] : groups) rank_group(members);
 }
 
 }  // namespace wg::measure

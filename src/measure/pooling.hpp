@@ -10,8 +10,4 @@ namespace wg::measure {
 // Those that were timed in another way than most are left out, with a note.
 Benchmark pool_processes(std::vector<Benchmark> rows);
 
-// Gives each finished row that names a rank group its place. A row ties with the leader of a place while a rerun
-// could put them the other way round, which is likelier for rows that were not timed together.
-void rank_candidates(std::vector<Benchmark>& rows);
-
 }  // namespace wg::measure

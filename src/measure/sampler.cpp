@@ -4,17 +4,13 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/error.hpp"
-#include "base/random.hpp"
 #include "base/units.hpp"
+#include "measure/pacer.hpp"
 #include "measure/series.hpp"
 
 namespace wg::measure {
 namespace {
 
-// A card forgets any load in about half a second.
-constexpr int64_t kLongestRestNs = kSecond;
-constexpr double kLowestDuty = 0.025;
 constexpr int64_t kContentionIntervalNs = 300 * kMillisecond;
 // A slow workload may overrun the default time this many times to get enough samples.
 constexpr int64_t kOverrun = 10;
@@ -22,8 +18,6 @@ constexpr size_t kFewestSamples = 3;
 constexpr size_t kFewestRoughSamples = 5;
 // Of a rough run's time.
 constexpr int64_t kWarmupParts = 4;
-constexpr int64_t kMostInBatch = 5'000;
-constexpr int kMostFaultsInARow = 10;
 constexpr double kNormal95 = 1.96;
 // Looking costs more as samples add up, so a long run looks less often.
 constexpr double kCheckGrowth = 1.1;
@@ -41,14 +35,12 @@ class Sampler {
   Sampler(Rig& rig, const Plan& plan)
       : rig_(rig),
         plan_(plan),
-        duty_(plan.policy.duty),
+        pacer_(rig, plan.policy, [this] { probe_unloaded_clock(); }),
         count_(static_cast<int64_t>(rig.candidates())),
         budget_ns_(plan.limits.max_time_ns.value_or(plan.policy.max_time_ns) * count_),
-        order_(count_),
-        batch_(count_, 1) {
+        order_(count_) {
     std::iota(order_.begin(), order_.end(), 0);
-    const bool gated = rig.timer().can_gate && plan.policy.batch_ns == 0;
-    seen_.series.assign(count_, {.gated = gated, .step_ns = rig.timer().step_ns});
+    seen_.series = pacer_.empty_series();
   }
 
   Observations run() {
@@ -90,7 +82,7 @@ class Sampler {
     read_health();
     const auto recent = std::span(seen_.health).last(std::min<size_t>(3, seen_.health.size()));
     const bool throttled = throttled_share(recent, &Health::power) > kNoticeable;
-    if (throttled && elapsed_ns() > kForgottenNs) duty_ = std::max(kLowestDuty, duty_ / 2);
+    if (throttled && elapsed_ns() > kForgottenNs) pacer_.halve_duty();
     return throttled;
   }
 
@@ -175,8 +167,7 @@ class Sampler {
     // Batches are cut so that there are still enough samples to judge.
     const int64_t largest_batch = std::max<int64_t>(1, executions / static_cast<int64_t>(kEnoughSamples));
     for (int64_t left = executions; left > 0;) {
-      const int64_t batch = std::min({left, largest_batch, std::ranges::min(batch_)});
-      std::ranges::fill(batch_, batch);
+      pacer_.level_batches(std::min(left, largest_batch));
       take_round(phase);
       // A rig runs fewer than asked if it has work to do between two executions.
       left -= (seen_.series[0].*phase).back().executions;
@@ -184,38 +175,15 @@ class Sampler {
   }
 
   void take_round(std::vector<Sample> Series::* phase) {
-    for (size_t i = order_.size(); i > 1; --i) std::swap(order_[i - 1], order_[random_.below(i)]);
+    pacer_.shuffle(order_);
     for (const size_t candidate : order_) {
-      (seen_.series[candidate].*phase).push_back(take_usable(candidate));
+      Series& series = seen_.series[candidate];
+      // The first launch loads code and may allocate, which waits for the device and so for the gate.
+      const bool first = series.warmup.empty() && series.timed.empty() && plan_.limits.warmup_iterations != 0;
+      (series.*phase).push_back(pacer_.take(candidate, series, !first));
       if (rig_.now_ns() - seen_.health.back().at_ns >= kHealthIntervalNs) read_health();
       if (paced() && rig_.now_ns() - looked_at_ns_ >= kContentionIntervalNs) check_contention();
     }
-  }
-
-  Sample take_usable(size_t candidate) {
-    Series& series = seen_.series[candidate];
-    for (int faults = 0; faults < kMostFaultsInARow; ++faults) {
-      rig_.rest(rested_at_ns_ - rig_.now_ns());
-      probe_unloaded_clock();
-      const int64_t began_ns = rig_.now_ns();
-      // The first launch loads code and may allocate, which waits for the device and so for the gate.
-      const bool first = series.warmup.empty() && series.timed.empty() && plan_.limits.warmup_iterations != 0;
-      Sample sample = rig_.take(candidate, batch_[candidate], series.gated && !first);
-      plan_next(candidate, sample, began_ns);
-      if (sample.fault == Fault::kNone) return sample;
-      ++(sample.fault == Fault::kGateTimeout ? series.gate_timeouts : series.lost_samples);
-      if (sample.fault == Fault::kGateTimeout) series.gated = false;
-    }
-    throw Error("CUPTI keeps losing records of this work, so its device time is unknown",
-                "Run 'warpgauge doctor' to check that CUPTI suits the driver.");
-  }
-
-  void plan_next(size_t candidate, const Sample& sample, int64_t began_ns) {
-    const double load_ns = sample.load_ns * static_cast<double>(sample.executions);
-    const auto cycle_ns = static_cast<int64_t>(load_ns / duty_);
-    if (paced()) rested_at_ns_ = std::min(began_ns + cycle_ns, rig_.now_ns() + kLongestRestNs);
-    const double fitting = static_cast<double>(plan_.policy.batch_ns) / std::max(sample.wall_ns, 1.0);
-    batch_[candidate] = std::clamp<int64_t>(std::llround(fitting), 1, kMostInBatch);
   }
 
   // After a rest, since the work pulls the clock down. A sustained run has none.
@@ -241,15 +209,12 @@ class Sampler {
 
   Rig& rig_;
   const Plan& plan_;
-  double duty_;
+  Pacer pacer_;
   int64_t count_;
   int64_t budget_ns_;
   std::vector<size_t> order_;
-  std::vector<int64_t> batch_;
-  Random random_{1};
   Observations seen_;
   int64_t start_ns_ = 0;
-  int64_t rested_at_ns_ = 0;
   int64_t looked_at_ns_ = 0;
   std::optional<int64_t> probed_at_ns_;
 };

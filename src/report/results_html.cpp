@@ -4,7 +4,7 @@
 
 #include "base/embedded.hpp"
 #include "base/format.hpp"
-#include "base/json.hpp"
+#include "base/json_fields.hpp"
 #include "base/text.hpp"
 #include "model/comparison_json.hpp"
 #include "model/result_json.hpp"
@@ -12,10 +12,12 @@
 #include "report/results_export.hpp"
 #include "report/roofline_table.hpp"
 #include "report/shown_times.hpp"
+#include "report/sweep_charts.hpp"
 
 WG_EMBEDDED(results_css)
 WG_EMBEDDED(changes_js)
 WG_EMBEDDED(benchmark_js)
+WG_EMBEDDED(sweeps_js)
 WG_EMBEDDED(results_js)
 
 namespace wg::report {
@@ -64,8 +66,9 @@ std::string page_data(const Results& results) {
   std::vector<std::string> benchmarks;
   benchmarks.reserve(results.benchmarks.size());
   for (const Benchmark& benchmark : results.benchmarks) benchmarks.push_back(benchmark_text(benchmark, most_samples));
-  return wg::format(R"({{"started_at":{},"machine":{},"benchmarks":[{}]}})", compact_json_text(results.started_at),
-                    compact_json_text(to_json(results.machine)), join(benchmarks, ","));
+  return wg::format(R"({{"started_at":{},"machine":{},"benchmarks":[{}],"sweeps":{}}})",
+                    compact_json_text(results.started_at), compact_json_text(to_json(results.machine)),
+                    join(benchmarks, ","), compact_json_text(to_json_value(sweep_charts(results))));
 }
 
 }  // namespace
@@ -77,7 +80,8 @@ std::string results_html(const Results& results, const Comparison* comparison, c
       to_html(summary_table(results)) + "</noscript>\n" + json_element("results-data", page_data(results));
   if (comparison != nullptr) page.body += json_element("comparison-data", compact_text(*comparison));
   if (trends != nullptr) page.body += json_element("trends-data", compact_text(*trends));
-  for (const std::string_view script : {embedded_changes_js(), embedded_benchmark_js(), embedded_results_js()}) {
+  for (const std::string_view script :
+       {embedded_changes_js(), embedded_benchmark_js(), embedded_sweeps_js(), embedded_results_js()}) {
     page.script += script;
   }
   return html_page(page);

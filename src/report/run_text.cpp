@@ -31,6 +31,15 @@ std::string interval(const Benchmark& row) {
   return format_interval(row.time->median_ns, row.time->ci_low_ns, row.time->ci_high_ns);
 }
 
+std::string speedup(const Benchmark& row) {
+  if (!row.rank || !row.rank->speedup) return {};
+  const Rank& rank = *row.rank;
+  if (rank.baseline == row.name) return "baseline";
+  return wg::format("{}x {}{}", format_significant(*rank.speedup, 3),
+                    format_interval(*rank.speedup, rank.speedup_low.value_or(0), rank.speedup_high.value_or(0)),
+                    rank.metric == "loop" ? " in a loop" : "");
+}
+
 std::string experiment(const Benchmark& row) {
   if (!row.experiment || row.device == DeviceKind::kCpu) return {};
   return wg::format("{}, {}{}", name_of(row.experiment->mode), name_of(row.experiment->cache),
@@ -57,6 +66,7 @@ std::string spills(const KernelSummary& kernel) {
 const Field kBeforeVerdict[] = {
     {{"Time", kRight}, [](const Benchmark& row) { return format_duration(row.time->median_ns); }},
     {{kIntervalTitle, kRight}, interval},
+    {{"Speed-up", kRight}, speedup},
     {{kWriteBackTitle, kRight}, [](const Benchmark& row) { return short_duration(shown_times(row).write_back_ns); }},
     {{"Span", kRight}, [](const Benchmark& row) { return short_duration(shown_times(row).span_ns); }},
     {{"Loop", kRight}, [](const Benchmark& row) { return short_duration(shown_times(row).loop_ns); }},
@@ -96,22 +106,23 @@ Style style_of(Verdict verdict) {
 
 Cell verdict_cell(const Benchmark& row) {
   if (!row.measured()) return {std::string(name_of(row.status)), row.failed() ? Style::kBad : Style::kDim};
+  if (row.lost_race() && row.trust->verdict != Verdict::kUntrusted) return {"lost race", Style::kDim};
   return row.trust ? Cell(std::string(name_of(row.trust->verdict)), style_of(row.trust->verdict)) : Cell();
 }
 
 // As run, except that each sweep's candidates stand together, fastest first.
 std::vector<const Benchmark*> in_reading_order(const Results& results) {
   std::map<std::string, size_t> group_starts;
-  std::vector<std::tuple<size_t, double, const Benchmark*>> keyed;
+  std::vector<std::tuple<size_t, int, double, const Benchmark*>> keyed;
   for (const Benchmark& row : results.benchmarks) {
     const bool ranked = row.rank && row.measured();
     const size_t start = ranked ? group_starts.try_emplace(row.rank->group, keyed.size()).first->second : keyed.size();
-    keyed.emplace_back(start, ranked ? row.time->with_write_back_ns() : 0, &row);
+    keyed.emplace_back(start, ranked ? row.rank->place : 0, ranked ? row.time->with_write_back_ns() : 0, &row);
   }
   std::ranges::sort(keyed);
   std::vector<const Benchmark*> rows;
   rows.reserve(keyed.size());
-  for (const auto& entry : keyed) rows.push_back(std::get<2>(entry));
+  for (const auto& entry : keyed) rows.push_back(std::get<3>(entry));
   return rows;
 }
 
@@ -122,7 +133,7 @@ Table overview(const std::vector<const Benchmark*>& rows) {
   table.drop_order = {"First run",    "Compile",       "Energy",  "Power", "Cycles",    "Idle",
                       "Shared",       "Occupancy",     "MHz",     "Wall",  "Registers", "Peak",
                       "Experiment",   "Limit",         "Span",    "Roof",  "GB/s",      "Spills",
-                      kIntervalTitle, kWriteBackTitle, "TFLOP/s", "Rank",  "Loop"};
+                      kIntervalTitle, kWriteBackTitle, "TFLOP/s", "Rank",  "Loop",      "Speed-up"};
   for (const Field& field : kBeforeVerdict) table.columns.push_back(field.column);
   table.columns.push_back({"Verdict"});
   for (const Field& field : kAfterVerdict) table.columns.push_back(field.column);

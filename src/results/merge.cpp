@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "measure/pooling.hpp"
+#include "measure/ranking.hpp"
 #include "results/differences.hpp"
 #include "results/setup.hpp"
 

@@ -42,6 +42,7 @@ void JobRunner::run_process() {
 worker::WorkerReport JobRunner::start_worker(const std::vector<suite::Case>& cases) {
   worker::Request request{job_, place_.target.device, place_.target.plugin};
   request.job.cases = cases;
+  if (const auto interpreter = workloads::kind_named(job_.kind).interpreter) request.python = interpreter(job_);
   if (processes_done_ == 0) {
     request.folder = place_.folder;
     request.folder_name = place_.folder_name;

@@ -1,7 +1,7 @@
 #include "runner/row_store.hpp"
 
 #include "base/format.hpp"
-#include "measure/pooling.hpp"
+#include "measure/ranking.hpp"
 
 namespace wg::runner {
 namespace {

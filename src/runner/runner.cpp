@@ -265,8 +265,9 @@ bool RunOutcome::failed() const {
 }
 
 bool RunOutcome::all_trusted() const {
-  return std::ranges::all_of(
-      results.benchmarks, [](const Benchmark& row) { return !row.trust || row.trust->verdict == Verdict::kTrusted; });
+  return std::ranges::all_of(results.benchmarks, [](const Benchmark& row) {
+    return !row.trust || row.lost_race() || row.trust->verdict == Verdict::kTrusted;
+  });
 }
 
 RunOutcome run_jobs(std::vector<suite::Job> jobs, const RunOptions& options) {

@@ -1,6 +1,8 @@
 #include "timing/callback.hpp"
 
 #include <algorithm>
+#include <list>
+#include <map>
 #include <utility>
 
 #include "base/clock.hpp"
@@ -60,19 +62,36 @@ class CallbackTiming {
   CallbackTiming& operator=(const CallbackTiming&) = delete;
   ~CallbackTiming() { work() = std::move(callers_); }
 
-  void run() {
-    const double wall_ns = wall_time(work(), wait_for_every_device, {15, 3 * kMillisecond}).median_ns;
-    Traits traits = learn_traits();
-    if (!traits.devices.empty() && !traits.devices.contains(device::current_device())) {
-      gpu_ = require_gpu(device::gpu_in_use(*traits.devices.begin()));
-      traits.leaves_stream = true;
-    }
-    if (traits.leaves_stream || traits.devices.size() > 1) {
-      time_off_stream(traits, wall_ns);
-    } else {
-      time_on_stream(traits, wall_ns);
-    }
+  const Gpu& gpu() const { return gpu_; }
+  Candidate& candidate() { return candidate_; }
+  bool is_on_stream() const { return !traits_.leaves_stream && traits_.devices.size() <= 1; }
+  // Work that another thread launches is mostly XLA's, whose autotuner chooses anew in each process.
+  measure::Subject subject() const {
+    using enum measure::Subject;
+    return is_on_stream() ? kKernel : callers_.finish ? kGpuModule : kOtherStreams;
   }
+
+  void take_wall_time() {
+    candidate_.wall_ns = wall_time(work(), wait_for_every_device, {15, 3 * kMillisecond}).median_ns;
+  }
+
+  void adapt_to_traits() {
+    gpu_.make_current();
+    traits_ = learn_traits();
+    if (!traits_.devices.empty() && !traits_.devices.contains(device::current_device())) {
+      gpu_ = require_gpu(device::gpu_in_use(*traits_.devices.begin()));
+      traits_.leaves_stream = true;
+    }
+    work().waits_for_device = traits_.synchronises;
+    if (traits_.devices.size() <= 1) return;
+    work().finish = [finish = work().finish] {
+      if (finish) finish();
+      wait_for_every_device();
+    };
+  }
+
+  // Once it has been timed.
+  void add_caveats() { is_on_stream() ? add_caveats_on_stream() : add_caveats_off_stream(); }
 
  private:
   Work& work() { return candidate_.work; }
@@ -99,11 +118,10 @@ class CallbackTiming {
     return probe_callback(gpu_, recorder, work());
   }
 
-  void time_on_stream(const Traits& traits, double wall_ns) {
-    session_.time_on_stream(gpu_, {&candidate_, 1}, {.can_gate = !traits.synchronises, .wall_ns = wall_ns});
+  void add_caveats_on_stream() {
     const bool recorded = !session_.why_no_recorder();
     Trust& trust = *candidate_.row.trust;
-    if (traits.synchronises) {
+    if (traits_.synchronises) {
       trust.add({CauseKind::kSynchronises, recorded ? Verdict::kTrusted : Verdict::kDoubtful,
                  "the function waits for the GPU, or takes long to queue its work, so it ran ungated",
                  recorded ? "The time is the GPU's alone; the wall time has the waits too."
@@ -120,21 +138,14 @@ class CallbackTiming {
     }
   }
 
-  void time_off_stream(const Traits& traits, double wall_ns) {
+  void add_caveats_off_stream() {
     Benchmark& row = candidate_.row;
-    if (traits.devices.size() > 1) {
+    if (traits_.devices.size() > 1) {
       row.notes.emplace_back("the time is that of the slowest of several GPUs; only one was flushed and watched");
-      work().finish = [finish = work().finish] {
-        if (finish) finish();
-        wait_for_every_device();
-      };
     } else if (!callers_.finish) {
       row.notes.emplace_back("the work is not all on the timed stream, so it ran without the gate and probes");
     }
-    // Work that another thread launches is mostly XLA's, whose autotuner chooses anew in each process.
-    const auto subject = callers_.finish ? measure::Subject::kGpuModule : measure::Subject::kOtherStreams;
-    session_.time_off_stream(gpu_, candidate_, subject, wall_ns);
-    if (!callers_.finish && has_overlapping_kernels(row, wall_ns)) {
+    if (!callers_.finish && has_overlapping_kernels(row, *candidate_.wall_ns)) {
       row.trust->add({CauseKind::kUngatedOverlap, Verdict::kDoubtful,
                       "how far the streams overlap depends on the host's launches, which recording slows",
                       "Make them wait for the timed stream, and it for them, so that the gate holds them all."});
@@ -146,7 +157,51 @@ class CallbackTiming {
   Work callers_;
   device::SavedContext callers_context_;
   Gpu gpu_;
+  Traits traits_;
 };
+
+// Makes the first call of each.
+class CallbackTimings {
+ public:
+  CallbackTimings(Session& session, void* stream, std::span<Candidate> candidates) {
+    for (Candidate& candidate : candidates) {
+      // It compiles, loads and allocates, none of which could happen behind the gate.
+      Work first = candidate.work;
+      first.launch = [&] {
+        candidate.first_execution_ns =
+            std::max(candidate.first_execution_ns, time_first_call(candidate.work.launch, stream));
+      };
+      execute_once(first, wait_for_every_device);
+      if (!callers_context_) callers_context_.emplace();
+      candidate.launcher = measure::Launcher::kUsers;
+      all_.emplace_back(session, stream, candidate);
+      callers_context_->restore();
+    }
+    all_.front().gpu().make_current();
+  }
+
+  std::list<CallbackTiming>& all() { return all_; }
+
+ private:
+  std::optional<device::SavedContext> callers_context_;
+  std::list<CallbackTiming> all_;
+};
+
+void time_in_turns(Session& session, std::span<CallbackTiming* const> alike) {
+  std::vector<Candidate> candidates;
+  for (CallbackTiming* one : alike) candidates.push_back(one->candidate());
+  const CallbackTiming& first = *alike.front();
+  first.gpu().make_current();
+  if (first.is_on_stream()) {
+    session.time_on_stream(first.gpu(), candidates);
+  } else {
+    session.time_off_stream(first.gpu(), candidates, first.subject());
+  }
+  for (size_t i = 0; i < alike.size(); ++i) {
+    alike[i]->candidate().row = std::move(candidates[i].row);
+    alike[i]->add_caveats();
+  }
+}
 
 }  // namespace
 
@@ -162,16 +217,29 @@ double time_first_call(const std::function<void()>& launch, void* stream) {
   return static_cast<double>(busy_at_ns - returned_ns);
 }
 
-void time_callback(Session& session, void* stream, Candidate& candidate) {
-  // It compiles, loads and allocates, none of which could happen behind the gate.
-  Work first = candidate.work;
-  first.launch = [&] {
-    candidate.first_execution_ns =
-        std::max(candidate.first_execution_ns, time_first_call(candidate.work.launch, stream));
-  };
-  execute_once(first, wait_for_every_device);
-  candidate.launcher = measure::Launcher::kUsers;
-  CallbackTiming(session, stream, candidate).run();
+void time_callbacks(Session& session, void* stream, std::span<Candidate> candidates) {
+  CallbackTimings timings(session, stream, candidates);
+  for (CallbackTiming& one : timings.all()) one.take_wall_time();
+  std::map<std::pair<measure::Subject, std::string>, std::vector<CallbackTiming*>> groups;
+  for (CallbackTiming& one : timings.all()) {
+    one.adapt_to_traits();
+    groups[{one.subject(), one.gpu().card().uuid}].push_back(&one);
+  }
+  for (const auto& [traits, alike] : groups) {
+    const size_t together = session.interleaves() ? alike.size() : 1;
+    for (size_t first = 0; first < alike.size(); first += together)
+      time_in_turns(session, std::span(alike).subspan(first, together));
+  }
+}
+
+size_t race_callbacks(Session& session, void* stream, std::span<Candidate> candidates, std::optional<Metric> metric) {
+  for (Candidate& candidate : candidates) {
+    execute_once(candidate.work, {});
+    candidate.launcher = measure::Launcher::kUsers;
+  }
+  const device::SavedContext callers_context;
+  wait_for_every_device();
+  return session.race_on_stream(require_gpu(device::gpu_of_stream(stream)), candidates, metric);
 }
 
 }  // namespace wg::timing

@@ -8,8 +8,11 @@ namespace wg::timing {
 // the host spent on compiling and loading.
 double time_first_call(const std::function<void()>& launch, void* stream);
 
-// Times someone else's function, which says that it queues its work on `stream`, in whichever way its traits allow.
-// Leaves the caller's context as it found it. Throws NoWork or Error.
-void time_callback(Session& session, void* stream, Candidate& candidate);
+// Times someone else's functions, which say that they queue their work on `stream`, in whichever way their traits
+// allow. Those with like traits take turns. Leaves the caller's context as it found it. Throws NoWork or Error.
+void time_callbacks(Session& session, void* stream, std::span<Candidate> candidates);
+
+// Session::race_on_stream() for such functions, which must keep to that stream.
+size_t race_callbacks(Session& session, void* stream, std::span<Candidate> candidates, std::optional<Metric> metric);
 
 }  // namespace wg::timing

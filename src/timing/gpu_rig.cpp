@@ -124,17 +124,15 @@ Sample GpuRig::recorded_sample(int64_t executions) {
 }
 
 StreamRig::StreamRig(const device::Gpu& gpu, device::ActivityRecorder* recorder, std::string why_no_recorder,
-                     const measure::Plan& plan, std::vector<Work> candidates, bool can_gate,
-                     std::function<void()> between_samples)
+                     const measure::Plan& plan, std::vector<Work> candidates, std::function<void()> between_samples)
     : GpuRig(gpu, recorder, plan),
       why_no_recorder_(std::move(why_no_recorder)),
       candidates_(std::move(candidates)),
-      can_gate_(can_gate),
       between_samples_(std::move(between_samples)) {}
 
 measure::TimerFacts StreamRig::timer() const {
-  if (recorder_ != nullptr) return {.timer = Timer::kCupti, .step_ns = step_ns_, .can_gate = can_gate_};
-  return {Timer::kEvents, step_ns_, measure::kEventOverheadNs, why_no_recorder_, can_gate_};
+  if (recorder_ != nullptr) return {.timer = Timer::kCupti, .step_ns = step_ns_, .can_gate = true};
+  return {Timer::kEvents, step_ns_, measure::kEventOverheadNs, why_no_recorder_, true};
 }
 
 bool StreamRig::set_recording(bool on) {
@@ -200,14 +198,16 @@ Sample StreamRig::sample_from_events(int64_t executions) const {
           .executions = executions};
 }
 
-ForeignRig::ForeignRig(const device::Gpu& gpu, device::ActivityRecorder& recorder, const measure::Plan& plan, Work work)
-    : GpuRig(gpu, &recorder, plan), work_(std::move(work)) {}
+ForeignRig::ForeignRig(const device::Gpu& gpu, device::ActivityRecorder& recorder, const measure::Plan& plan,
+                       std::vector<Work> candidates)
+    : GpuRig(gpu, &recorder, plan), candidates_(std::move(candidates)) {}
 
 measure::TimerFacts ForeignRig::timer() const { return {.timer = Timer::kCupti, .step_ns = step_ns_}; }
 
-Sample ForeignRig::take(size_t /*candidate*/, int64_t executions, bool /*gated*/) {
+Sample ForeignRig::take(size_t candidate, int64_t executions, bool /*gated*/) {
+  const Work& work = candidates_[candidate];
   // Whatever must happen between two executions has to be kept apart from them, so such work runs one at a time.
-  if ((work_.prepare && work_.prepare()) || cold_) {
+  if ((work.prepare && work.prepare()) || cold_) {
     gpu_.make_current();
     gpu_.synchronize();
     discard_records();
@@ -217,9 +217,9 @@ Sample ForeignRig::take(size_t /*candidate*/, int64_t executions, bool /*gated*/
     executions = 1;
   }
   const int64_t began_ns = now_ns();
-  for (int64_t i = 0; i < executions; ++i) work_.launch();
+  for (int64_t i = 0; i < executions; ++i) work.launch();
   while_busy();
-  if (work_.finish) work_.finish();
+  if (work.finish) work.finish();
   const auto wall_ns = static_cast<double>(now_ns() - began_ns);
   gpu_.make_current();
   gpu_.synchronize();

@@ -75,11 +75,11 @@ class StreamRig : public GpuRig {
  public:
   // Without a recorder, `why_no_recorder` completes "timed with events because ...".
   StreamRig(const device::Gpu& gpu, device::ActivityRecorder* recorder, std::string why_no_recorder,
-            const measure::Plan& plan, std::vector<Work> candidates, bool can_gate,
-            std::function<void()> between_samples);
+            const measure::Plan& plan, std::vector<Work> candidates, std::function<void()> between_samples);
 
   size_t candidates() const override { return candidates_.size(); }
   measure::TimerFacts timer() const override;
+  bool waits_for_device(size_t candidate) const override { return candidates_[candidate].waits_for_device; }
   measure::Sample take(size_t candidate, int64_t executions, bool gated) override;
   bool set_recording(bool on) override;
 
@@ -93,7 +93,6 @@ class StreamRig : public GpuRig {
   std::string why_no_recorder_;
   device::ActivityRecorder* paused_recorder_ = nullptr;
   std::vector<Work> candidates_;
-  bool can_gate_;
   std::function<void()> between_samples_;
   // A pair for each execution.
   std::vector<device::Event> events_;
@@ -103,14 +102,15 @@ class StreamRig : public GpuRig {
 // Times work whose stream is out of reach, such as XLA's: paced like any other, but from CUPTI's records alone.
 class ForeignRig : public GpuRig {
  public:
-  ForeignRig(const device::Gpu& gpu, device::ActivityRecorder& recorder, const measure::Plan& plan, Work work);
+  ForeignRig(const device::Gpu& gpu, device::ActivityRecorder& recorder, const measure::Plan& plan,
+             std::vector<Work> candidates);
 
-  size_t candidates() const override { return 1; }
+  size_t candidates() const override { return candidates_.size(); }
   measure::TimerFacts timer() const override;
   measure::Sample take(size_t candidate, int64_t executions, bool gated) override;
 
  private:
-  Work work_;
+  std::vector<Work> candidates_;
 };
 
 }  // namespace wg::timing

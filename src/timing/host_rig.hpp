@@ -13,9 +13,10 @@ namespace wg::timing {
 class HostRig : public measure::Rig {
  public:
   // `overhead_ns` is what work that does nothing would take.
-  HostRig(const Work& work, double overhead_ns) : work_(work), overhead_ns_(overhead_ns) {}
+  HostRig(std::vector<Work> candidates, double overhead_ns)
+      : candidates_(std::move(candidates)), overhead_ns_(overhead_ns) {}
 
-  size_t candidates() const override { return 1; }
+  size_t candidates() const override { return candidates_.size(); }
   measure::TimerFacts timer() const override { return {.timer = Timer::kWall, .overhead_ns = overhead_ns_}; }
   int64_t now_ns() override;
   void rest(int64_t duration_ns) override;
@@ -29,10 +30,27 @@ class HostRig : public measure::Rig {
   const std::vector<int64_t>& starts_ns() const { return starts_ns_; }
 
  private:
-  const Work& work_;
+  std::vector<Work> candidates_;
   double overhead_ns_;
   std::vector<int64_t> starts_ns_;
   std::optional<CpuLoadWatch> watch_;
+};
+
+// Times work on a GPU by the host's clock, in a plain loop.
+class LoopRig : public measure::Rig {
+ public:
+  LoopRig(std::vector<Work> candidates, std::function<void()> wait_for_devices)
+      : candidates_(std::move(candidates)), wait_for_devices_(std::move(wait_for_devices)) {}
+
+  size_t candidates() const override { return candidates_.size(); }
+  measure::TimerFacts timer() const override { return {.timer = Timer::kWall}; }
+  int64_t now_ns() override;
+  void rest(int64_t duration_ns) override;
+  measure::Sample take(size_t candidate, int64_t executions, bool gated) override;
+
+ private:
+  std::vector<Work> candidates_;
+  std::function<void()> wait_for_devices_;
 };
 
 }  // namespace wg::timing

@@ -82,8 +82,31 @@ void store(measure::Measurement measurement, const GpuRig& rig, Candidate& candi
   row.kernels[0].total_ns = row.time->median_ns;
 }
 
-measure::Measurement measure_alone(measure::Rig& rig, const measure::Plan& plan, const Candidate& candidate) {
-  return candidate.measure ? candidate.measure(rig, plan) : std::move(measure::measure(rig, plan).front());
+std::vector<measure::Measurement> measure_all(measure::Rig& rig, const measure::Plan& plan,
+                                              std::span<const Candidate> candidates) {
+  return candidates[0].measure ? std::vector{candidates[0].measure(rig, plan)} : measure::measure(rig, plan);
+}
+
+// Someone waits for a table of functions, and those that take turns sit out the device's swings together.
+void share_time(size_t candidates, measure::Plan& plan) {
+  constexpr size_t kMostSharing = 4;
+  plan.policy.max_time_ns /= static_cast<int64_t>(std::min(kMostSharing, candidates));
+}
+
+std::vector<Work> work_of(std::span<const Candidate> candidates) {
+  std::vector<Work> work;
+  for (const Candidate& candidate : candidates) work.push_back(candidate.work);
+  return work;
+}
+
+size_t store_race(measure::RaceResult result, DeviceKind device, std::span<Candidate> candidates) {
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    Benchmark& row = candidates[i].row;
+    std::move(result.measurements[i]).store_in(row);
+    row.device = device;
+    row.rank = Rank{.place = result.places[i], .tied = std::ranges::count(result.places, result.places[i]) > 1};
+  }
+  return result.winner;
 }
 
 }  // namespace
@@ -124,6 +147,7 @@ measure::Plan Session::plan_on(const device::Gpu& gpu, Subject subject, std::spa
   }
   measure::Plan plan = measure::make_plan(subject, mode, cache, options_.limits, measure::profile_of(gpu.card()));
   plan.measures_write_back &= !counts_launches(candidates[0]);
+  if (candidates[0].launcher == measure::Launcher::kUsers && mode == Mode::kBurst) share_time(candidates.size(), plan);
   return plan;
 }
 
@@ -139,15 +163,14 @@ double Session::run_untimed(const device::Gpu& gpu, std::string_view role, std::
   return static_cast<double>(measure::busy_ns(seen.records));
 }
 
-void Session::time_on_stream(const device::Gpu& gpu, std::span<Candidate> candidates, const OnStream& how) {
+void Session::time_on_stream(const device::Gpu& gpu, std::span<Candidate> candidates,
+                             const std::function<void()>& between_samples) {
   device::ActivityRecorder* const cupti = recorder(gpu);
   const measure::Plan plan = plan_on(gpu, Subject::kKernel, candidates);
-  std::vector<Work> work;
-  for (const Candidate& candidate : candidates) work.push_back(candidate.work);
   {
     last_candidate_ = 0;
-    StreamRig rig(gpu, cupti, why_no_recorder_ ? why_no_recorder_->what() : "", plan, std::move(work), how.can_gate,
-                  how.between_samples);
+    StreamRig rig(gpu, cupti, why_no_recorder_ ? why_no_recorder_->what() : "", plan, work_of(candidates),
+                  between_samples);
     std::vector<measure::Measurement> measurements;
     try {
       measurements = measure::measure(rig, plan);
@@ -158,39 +181,42 @@ void Session::time_on_stream(const device::Gpu& gpu, std::span<Candidate> candid
     for (size_t i = 0; i < candidates.size(); ++i) store(std::move(measurements[i]), rig, candidates[i]);
   }
   for (last_candidate_ = 0; Candidate& candidate : candidates) {
-    if (how.between_samples) how.between_samples();
-    time_unrecorded(gpu, plan, how.wall_ns, candidate);
+    if (between_samples) between_samples();
+    time_unrecorded(gpu, plan, candidate);
     complete_row(candidate, gpu.card(), plan);
     ++last_candidate_;
   }
 }
 
+void Session::leave_cupti(bool may_detach) {
+  bool was_detached = false;
+  if (may_detach) recorder_->cupti().detach_at_end(was_detached);
+  recorder_.reset();
+  is_cupti_left_attached_ = !was_detached;
+}
+
 // The loop, and the wall time unless that is known. They come after the burst, so as not to disturb it, and end with a
 // rest like the burst's for whatever is timed next.
-void Session::time_unrecorded(const device::Gpu& gpu, const measure::Plan& plan, std::optional<double> wall_ns,
-                              Candidate& candidate) {
+void Session::time_unrecorded(const device::Gpu& gpu, const measure::Plan& plan, Candidate& candidate) {
   constexpr int64_t kLongestRestNs = 300 * kMillisecond;
   // A load this short is over before the power limit notices.
   constexpr double kHarmlessNs = 15 * kMillisecond;
   Benchmark& row = candidate.row;
   const Work& work = candidate.work;
-  if (wall_ns) measure::add_wall_time(row, *wall_ns);
-  if (counts_launches(candidate)) return;
+  if (candidate.wall_ns) measure::add_wall_time(row, *candidate.wall_ns);
+  // A user's loop may yet put a loser first.
+  if (counts_launches(candidate) || (row.lost_race() && candidate.launcher == measure::Launcher::kOurs)) return;
 
   const device::NvtxRange range("warpgauge: warm-up");
   const auto wait = [&] { gpu.make_current(), gpu.synchronize(); };
-  bool slows_launches = false;
   if (recorder_ && candidate.launcher == measure::Launcher::kUsers) {
     wait();
     // XLA's own profiler may have recorded its graphs, and its dispatch dwarfs what CUPTI adds.
-    bool was_detached = false;
-    if (!work.finish) recorder_->cupti().detach_at_end(was_detached);
-    recorder_.reset();
-    slows_launches = !work.finish && !was_detached;
+    leave_cupti(!work.finish);
   }
   if (recorder_) recorder_->cupti().set_recording(false);
   int64_t executions = 0;
-  if (!wall_ns) {
+  if (!candidate.wall_ns) {
     const WallTime wall = wall_time(work, wait, {5, kMillisecond});
     executions = wall.executions;
     measure::add_wall_time(row, wall.median_ns);
@@ -205,9 +231,7 @@ void Session::time_unrecorded(const device::Gpu& gpu, const measure::Plan& plan,
       return execute_in_loop(work, calls, wait);
     };
     measure::add_loop(measure::sample_loop(run, row, plan, candidate.launcher), plan, row);
-    if (slows_launches && measure::host_sets_pace(row)) {
-      measure::allow_for_idle_recorder(row);
-    }
+    if (is_cupti_left_attached_ && !work.finish && measure::host_sets_pace(row)) measure::allow_for_idle_recorder(row);
   }
   wait();
   if (recorder_) recorder_->cupti().set_recording(true);
@@ -216,44 +240,82 @@ void Session::time_unrecorded(const device::Gpu& gpu, const measure::Plan& plan,
   sleep_ns(std::min(kLongestRestNs, static_cast<int64_t>((load_ns - kHarmlessNs) / plan.policy.duty - load_ns)));
 }
 
-void Session::time_off_stream(const device::Gpu& gpu, Candidate& candidate, Subject subject, double wall_ns) {
+void Session::time_off_stream(const device::Gpu& gpu, std::span<Candidate> candidates, Subject subject) {
   measure::Plan plan;
   if (recorder(gpu) != nullptr) {
-    plan = plan_on(gpu, subject, {&candidate, 1});
+    plan = plan_on(gpu, subject, candidates);
     {
-      ForeignRig rig(gpu, *recorder_, plan, candidate.work);
-      store(measure_alone(rig, plan, candidate), rig, candidate);
+      ForeignRig rig(gpu, *recorder_, plan, work_of(candidates));
+      std::vector<measure::Measurement> measurements = measure_all(rig, plan, candidates);
+      for (size_t i = 0; i < candidates.size(); ++i) store(std::move(measurements[i]), rig, candidates[i]);
     }
-    time_unrecorded(gpu, plan, wall_ns, candidate);
+    for (Candidate& candidate : candidates) time_unrecorded(gpu, plan, candidate);
   } else if (is_cupti_in_use_) {
     throw device::CuptiInUse(why_no_recorder_->what(), why_no_recorder_->remedy());
   } else {
     // No events can be put on such streams, which leaves the host's clock.
     constexpr double kDispatchNs = 2000;
-    time_on_host(candidate, kDispatchNs);
-    candidate.row.trust->add(
-        {CauseKind::kWallTimer, Verdict::kUntrusted,
-         wg::format("this is wall time, launches included, with no kernels or roofline, because {}",
-                    why_no_recorder_->what()),
-         why_no_recorder_->remedy()});
+    time_on_host(candidates, kDispatchNs);
+    for (Candidate& candidate : candidates) {
+      candidate.row.trust->add(
+          {CauseKind::kWallTimer, Verdict::kUntrusted,
+           wg::format("this is wall time, launches included, with no kernels or roofline, because {}",
+                      why_no_recorder_->what()),
+           why_no_recorder_->remedy()});
+    }
   }
-  complete_row(candidate, gpu.card(), plan);
+  for (Candidate& candidate : candidates) complete_row(candidate, gpu.card(), plan);
 }
 
-std::vector<int64_t> Session::time_on_host(Candidate& candidate, double overhead_ns) {
-  HostRig rig(candidate.work, overhead_ns);
-  const measure::Plan plan =
-      measure::make_plan(Subject::kCpuModule, Mode::kSustained, Cache::kWarm, options_.limits, {});
-  measure_alone(rig, plan, candidate).store_in(candidate.row);
-  allow_for(rig.load(), candidate.row);
-  return {rig.starts_ns().end() - std::ssize(candidate.row.time->samples_ns), rig.starts_ns().end()};
+measure::Plan Session::plan_on_cpu() const {
+  return measure::make_plan(Subject::kCpuModule, Mode::kSustained, Cache::kWarm, options_.limits, {});
 }
 
-std::vector<int64_t> Session::time_on_cpu(Candidate& candidate, double overhead_ns) {
-  candidate.row.device = DeviceKind::kCpu;
-  if (options_.mode == Mode::kBurst || options_.cache == Cache::kCold)
-    candidate.row.notes.emplace_back("a CPU is always timed back to back, with warm caches");
-  return time_on_host(candidate, overhead_ns);
+std::vector<int64_t> Session::time_on_host(std::span<Candidate> candidates, double overhead_ns) {
+  HostRig rig(work_of(candidates), overhead_ns);
+  measure::Plan plan = plan_on_cpu();
+  share_time(candidates.size(), plan);
+  std::vector<measure::Measurement> measurements = measure_all(rig, plan, candidates);
+  const CpuLoad load = rig.load();
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    std::move(measurements[i]).store_in(candidates[i].row);
+    allow_for(load, candidates[i].row);
+  }
+  return {rig.starts_ns().end() - std::ssize(candidates[0].row.time->samples_ns), rig.starts_ns().end()};
+}
+
+std::vector<int64_t> Session::time_on_cpu(std::span<Candidate> candidates, double overhead_ns) {
+  for (Candidate& candidate : candidates) {
+    candidate.row.device = DeviceKind::kCpu;
+    if (options_.mode == Mode::kBurst || options_.cache == Cache::kCold)
+      candidate.row.notes.emplace_back("a CPU is always timed back to back, with warm caches");
+  }
+  return time_on_host(candidates, overhead_ns);
+}
+
+size_t Session::race_on_stream(const device::Gpu& gpu, std::span<Candidate> candidates, std::optional<Metric> asked) {
+  // Events would hold the host's delays where there is no gate.
+  const Metric metric = asked.value_or(options_.mode == Mode::kSustained ? Metric::kBusy : Metric::kSpan);
+  if (metric == Metric::kLoop) options_.cache = Cache::kWarm;
+  measure::Plan plan = plan_on(gpu, Subject::kKernel, candidates);
+  plan.measures_write_back = false;
+  if (metric == Metric::kLoop) {
+    LoopRig rig(work_of(candidates), [&] { gpu.make_current(), gpu.synchronize(); });
+    return store_race(measure::find_winner(rig, plan, metric), DeviceKind::kGpu, candidates);
+  }
+  measure::RaceResult result;
+  {
+    device::ActivityRecorder* const cupti = metric == Metric::kBusy ? recorder(gpu) : nullptr;
+    StreamRig rig(gpu, cupti, why_no_recorder_ ? why_no_recorder_->what() : "", plan, work_of(candidates), {});
+    result = measure::find_winner(rig, plan, metric);
+  }
+  if (recorder_) leave_cupti(true);
+  return store_race(std::move(result), DeviceKind::kGpu, candidates);
+}
+
+size_t Session::race_on_cpu(std::span<Candidate> candidates, double overhead_ns) {
+  HostRig rig(work_of(candidates), overhead_ns);
+  return store_race(measure::find_winner(rig, plan_on_cpu(), Metric::kBusy), DeviceKind::kCpu, candidates);
 }
 
 void Session::judge(measure::Recorded recorded, Subject subject, measure::Repetition repetition,

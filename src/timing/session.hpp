@@ -11,6 +11,7 @@
 #include "device/cuda/cuda.hpp"
 #include "device/cupti/activity_recorder.hpp"
 #include "measure/loop.hpp"
+#include "measure/racing.hpp"
 #include "measure/recorded.hpp"
 #include "timing/work.hpp"
 
@@ -38,6 +39,8 @@ struct Candidate {
   std::optional<KernelSummary> compiled;
   // At least how long the GPU took for the first execution of all, on fresh data.
   double first_execution_ns = 0;
+  // Of one execution, if that was taken before CUPTI started.
+  std::optional<double> wall_ns;
   measure::Launcher launcher = measure::Launcher::kOurs;
   // For work on the host or off the stream: stands in for the engine, where other processes take part.
   std::function<measure::Measurement(measure::Rig&, const measure::Plan&)> measure;
@@ -61,28 +64,27 @@ class Session {
   double run_untimed(const device::Gpu& gpu, std::string_view role, std::string_view library, Benchmark& row,
                      const std::function<void()>& work);
 
-  // In a sustained run each candidate draws its own power and settles at its own clock, so they cannot take turns.
-  bool interleaves() const { return options_.mode != Mode::kSustained; }
+  // In a sustained run each candidate draws its own power and settles at its own clock, so only a race's long turns
+  // will do.
+  bool interleaves() const { return options_.mode != Mode::kSustained || options_.limits.race == true; }
 
-  struct OnStream {
-    // False for work that waits for the GPU.
-    bool can_gate = true;
-    // If it was taken before CUPTI started.
-    std::optional<double> wall_ns;
-    // Optional, for a sign of life.
-    std::function<void()> between_samples;
-  };
-  // Work that is queued on the Gpu's stream. The candidates take turns.
-  void time_on_stream(const device::Gpu& gpu, std::span<Candidate> candidates, const OnStream& how);
+  // Work that is queued on the Gpu's stream. The candidates take turns. `between_samples` is for a sign of life.
+  void time_on_stream(const device::Gpu& gpu, std::span<Candidate> candidates,
+                      const std::function<void()>& between_samples = {});
   // Of those, the one that ran last, which is to blame for an error.
   size_t last_candidate() const { return last_candidate_; }
 
   // Work on streams that are out of reach, from CUPTI's records alone. Without CUPTI it has only its wall time; throws
-  // CuptiInUse if another profiler holds it.
-  void time_off_stream(const device::Gpu& gpu, Candidate& candidate, measure::Subject subject, double wall_ns);
+  // CuptiInUse if another profiler holds it. Each candidate must have its wall time.
+  void time_off_stream(const device::Gpu& gpu, std::span<Candidate> candidates, measure::Subject subject);
 
   // By the host's clock; `overhead_ns` is what work that does nothing would take. Returns the start of each sample.
-  std::vector<int64_t> time_on_cpu(Candidate& candidate, double overhead_ns);
+  std::vector<int64_t> time_on_cpu(std::span<Candidate> candidates, double overhead_ns);
+
+  // These find the candidate to use, quickly, and give each a rough time and a place. They return the winner. The span
+  // needs no CUPTI, and is the default in a burst.
+  size_t race_on_stream(const device::Gpu& gpu, std::span<Candidate> candidates, std::optional<Metric> metric);
+  size_t race_on_cpu(std::span<Candidate> candidates, double overhead_ns);
 
   // Samples from the recording of another program, which ran on `card` if on only one.
   void judge(measure::Recorded recorded, measure::Subject subject, measure::Repetition repetition,
@@ -92,15 +94,18 @@ class Session {
   bool counts_launches(const Candidate& candidate) const;
   // Cold becomes warm, with a note in each row, if the card has no room for a flush.
   measure::Plan plan_on(const device::Gpu& gpu, measure::Subject subject, std::span<Candidate> candidates) const;
-  std::vector<int64_t> time_on_host(Candidate& candidate, double overhead_ns);
-  void time_unrecorded(const device::Gpu& gpu, const measure::Plan& plan, std::optional<double> wall_ns,
-                       Candidate& candidate);
+  measure::Plan plan_on_cpu() const;
+  std::vector<int64_t> time_on_host(std::span<Candidate> candidates, double overhead_ns);
+  void time_unrecorded(const device::Gpu& gpu, const measure::Plan& plan, Candidate& candidate);
+  void leave_cupti(bool may_detach);
 
   Options options_;
   device::CuptiOptions cupti_;
   std::unique_ptr<device::ActivityRecorder> recorder_;
   std::optional<Error> why_no_recorder_;
   bool is_cupti_in_use_ = false;
+  // It records nothing, but slows every launch.
+  bool is_cupti_left_attached_ = false;
   std::map<std::string, std::string> versions_;
   size_t last_candidate_ = 0;
 };

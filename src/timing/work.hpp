@@ -18,6 +18,8 @@ struct Work {
   std::function<std::vector<int64_t>()> finish_each;
   // Starts this many, with less between two of them than calls of `launch` would have.
   std::function<void(int64_t)> repeat_launch;
+  // Then it cannot be put behind the gate.
+  bool waits_for_device = false;
 };
 
 }  // namespace wg::timing

@@ -4,16 +4,14 @@
 #include "workloads/gemm/gemm_kind.hpp"
 #include "workloads/hlo/hlo_kind.hpp"
 #include "workloads/kernel/kernel_kind.hpp"
+#include "workloads/python/python_kind.hpp"
 
 namespace wg::workloads {
 
 const std::vector<Kind>& all_kinds() {
   static const std::vector<Kind> kKinds = {
       // First, because its entries may also have the key "kernel".
-      command_kind(),
-      gemm_kind(),
-      kernel_kind(),
-      hlo_kind(),
+      command_kind(), gemm_kind(), kernel_kind(), python_kind(), hlo_kind(),
   };
   return kKinds;
 }

@@ -36,6 +36,8 @@ struct Kind {
                   std::map<std::string, std::string>& versions) = nullptr;
   // Runs in the worker process.
   void (*run)(worker::Worker& worker) = nullptr;
+  // For a kind whose worker lives in a Python: that interpreter.
+  Path (*interpreter)(const suite::Job& job) = nullptr;
 };
 
 // The first whose marker an entry has is its kind.

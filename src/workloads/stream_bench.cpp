@@ -49,9 +49,9 @@ void StreamBench::time_together(std::span<Candidate> candidates, const Review& r
   };
   worker_.begin("timing", candidates.size() == 1 ? blame(0) : nullptr);
   try {
-    timing::Session::OnStream how;
-    if (candidates.size() > 1) how.between_samples = [this] { worker_.heartbeat(); };
-    session_.time_on_stream(gpu_, candidates, how);
+    std::function<void()> between_samples;
+    if (candidates.size() > 1) between_samples = [this] { worker_.heartbeat(); };
+    session_.time_on_stream(gpu_, candidates, between_samples);
   } catch (const Error&) {
     worker_.begin("timing", blame(session_.last_candidate()));
     throw;

@@ -62,6 +62,7 @@ std::vector<Option> with_measuring_options(std::vector<Option> own) {
        .help = "Time exactly N executions (default: as many as --precision needs)",
        .alias = "profiling-iterations"},
       {"warmup-iterations", "N", "Warm up with exactly N executions (default: until the device has settled)"},
+      {"race", "", "In a sweep, time in full only the candidates that may be the fastest"},
       {"timeout", "DURATION", "Give up on a benchmark after this long (default: 10m)"},
       {"seed", "N", "Seed for the inputs (default: the same in every run)"},
       {"require-trusted", "", "Exit with status 3 unless every verdict is 'trusted'"},
@@ -86,6 +87,7 @@ suite::Settings read_measuring_options(const Arguments& arguments) {
                            .limits = {arguments.duration_ns("max-time"), arguments.percentage("precision"),
                                       arguments.integer("iterations", 0, suite::kMaxIterations),
                                       arguments.integer("warmup-iterations", 0, suite::kMaxIterations)}};
+  if (arguments.has("race")) settings.limits.race = arguments.enabled("race");
   if (settings.timeout_ns == 0)
     throw Error("--timeout must be more than zero", "To wait longer than the default, give more, such as 12h.");
   // As for the CUTLASS profiler, 0 leaves the count to us.

@@ -46,6 +46,7 @@ function overview() {
         {title: 'Rank', rank: placeOf, show: b => placeOf(b) && `${b.rank.tied ? '=' : ''}${b.rank.place}`},
         numberColumn('Time', benchmark => timeOf(benchmark)?.median_ns, duration),
         numberColumn('95% interval', halfWidth, plusOrMinus),
+        {title: 'Speed-up', number: benchmark => benchmark.rank?.speedup, show: speedupOf},
         otherTime('Write-back', 'write_back_ns'),
         otherTime('Span', 'span_ns'),
         otherTime('Loop', 'loop_ns'),
@@ -64,6 +65,7 @@ function overview() {
     html(
         'div', {class: 'tiles'}, tile(count(all.length), all.length === 1 ? 'benchmark' : 'benchmarks'),
         countTiles(all.map(verdictOf), VERDICTS), countTiles(changed, ['slower', 'inconclusive', 'faster'])),
+    results.sweeps.length === 1 && sweepCard(results.sweeps[0], all),
     list,
     all.some(benchmark => benchmark.shown.write_back_ns) &&
         remark('Write-back is the time to store what a cold run leaves in L2. Rates, roofs and ranks add it to Time.'),
@@ -73,6 +75,7 @@ function overview() {
 
 const lists = [
   {fragment: '#overview', title: 'Overview', make: overview},
+  results.sweeps.length > 1 && {fragment: '#sweeps', title: 'Sweeps', make: () => sweepsView(results)},
   comparison && {fragment: '#comparison', title: 'Comparison', make: () => comparisonView(comparison, linkTo)},
   trends && {fragment: '#trends', title: 'Trends', make: () => trendsView(trends, linkTo)},
 ].filter(Boolean);

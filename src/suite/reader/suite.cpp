@@ -7,6 +7,7 @@
 #include "base/units.hpp"
 #include "hlo/module_file.hpp"
 #include "logs/framing/document.hpp"
+#include "suite/reader/problems.hpp"
 #include "workloads/hlo/hlo_kind.hpp"
 #include "workloads/kind.hpp"
 
@@ -16,8 +17,9 @@ namespace {
 constexpr size_t kMaxSuiteBytes = size_t{16} << 20;
 
 const std::vector<std::string_view> kSharedKeys = {
-    "tags", "device",   "mode",      "cache",      "processes",        "timeout",
-    "seed", "max_time", "precision", "iterations", "warmup_iterations"};
+    "tags",   "device",   "mode",      "cache",      "processes",         "timeout",
+    "seed",   "max_time", "precision", "iterations", "warmup_iterations", "race",
+    "problem"};
 
 std::vector<std::string_view> operator+(std::vector<std::string_view> keys, const std::vector<std::string_view>& more) {
   for (const std::string_view key : more) {
@@ -45,6 +47,7 @@ Settings read_settings(const SuiteValue& table) {
   if (const auto* value = table.find("iterations")) limits.iterations = value->as_integer(1, kMaxIterations);
   if (const auto* value = table.find("warmup_iterations"))
     limits.warmup_iterations = value->as_integer(0, kMaxIterations);
+  if (const auto* value = table.find("race")) limits.race = value->as_boolean();
   if (const auto* value = table.find("autotune_cache")) settings.autotune_cache = value->as_path();
   if (const auto* value = table.find("xla_flags")) {
     for (const SuiteValue* flags : value->as_list())
@@ -177,8 +180,12 @@ std::vector<Job> parse_suite(std::string text, const std::string& name, const Pa
   std::vector<Job> jobs;
   std::set<std::string> names;
   size_t rows = 0;
+  Problems problems;
   for (const SuiteValue* entry : entries->as_list()) {
+    const SuiteValue* problem = entry->find("problem");
+    if (problem == nullptr && defaults != nullptr) problem = defaults->find("problem");
     for (Job& job : plan_entry(*entry, defaults)) {
+      if (problem != nullptr) problems.add(*problem, job);
       rows += job.cases.size();
       check_rows(rows, *entry);
       if (!names.insert(job.name).second) {

@@ -63,9 +63,17 @@ std::shared_ptr<void> make_layout(const Operand& operand, int64_t rows, int64_t 
   return owned;
 }
 
+// Candidates run one at a time, so they can share it.
+std::shared_ptr<device::DeviceMemory> workspace_of(size_t bytes) {
+  static std::weak_ptr<device::DeviceMemory> latest;
+  std::shared_ptr<device::DeviceMemory> workspace = latest.lock();
+  if (!workspace || workspace->size() != bytes) latest = workspace = std::make_shared<device::DeviceMemory>(bytes);
+  return workspace;
+}
+
 class Product {
  public:
-  Product(const Problem& p, const SplitK& split)
+  Product(const Problem& p, const SplitK& split, int64_t passed_over)
       : handle_(shared_handle()),
         a_(make_layout(p.form.a, p.m, p.k, p.batch)),
         b_(make_layout(p.form.b, p.k, p.n, p.batch)),
@@ -81,8 +89,8 @@ class Product {
       const int32_t transposed = operand.layout == Layout::kRow ? 1 : 0;
       library().set_product(product, attribute, &transposed, sizeof transposed);
     }
-    choose_algorithm(p, split);
-    workspace_.emplace(std::max(kWorkspaceBytes, chosen_.workspace_bytes));
+    choose_algorithm(p, split, passed_over);
+    workspace_ = workspace_of(std::max(kWorkspaceBytes, chosen_.workspace_bytes));
   }
 
   void launch(const Pointers& data, Handle stream) const {
@@ -137,12 +145,15 @@ class Product {
     return works;
   }
 
-  void choose_algorithm(const Problem& problem, const SplitK& split) {
-    constexpr int kProposalsForSplit = 32;
-    for (const cublas::Proposal& proposal : proposals(split.slices > 1 ? kProposalsForSplit : 1)) {
+  void choose_algorithm(const Problem& problem, const SplitK& split, int64_t passed_over) {
+    constexpr int64_t kProposalsForSplit = 32;
+    int64_t usable = 0;
+    for (const cublas::Proposal& proposal :
+         proposals(static_cast<int>(passed_over + (split.slices > 1 ? kProposalsForSplit : 1)))) {
       chosen_ = proposal;
-      if (split.slices == 1 || apply_split(split)) return;
+      if ((split.slices == 1 || apply_split(split)) && usable++ == passed_over) return;
     }
+    if (usable > 0) throw Unsupported("cuBLAS proposes fewer algorithms than that");
     throw Unsupported(wg::format("cuBLAS has no algorithm for {} at these sizes{}", problem.form.label(),
                                  split.slices > 1 ? " with this split" : ""),
                       bytes_of(problem.form.a.type) == 1
@@ -159,13 +170,14 @@ class Product {
   uint64_t alpha_ = 0;
   uint64_t beta_ = 0;
   cublas::Proposal chosen_{};
-  std::optional<device::DeviceMemory> workspace_;
+  std::shared_ptr<device::DeviceMemory> workspace_;
 };
 
 }  // namespace
 
 Prepared prepare_cublas(const Spec& spec, const Pointers& pointers, const device::Gpu& gpu) {
-  const auto product = std::make_shared<const Product>(spec.problem.for_library(), spec.split);
+  const auto product =
+      std::make_shared<const Product>(spec.problem.for_library(), spec.split, spec.proposal.value_or(0));
   return {[product, pointers, stream = gpu.stream()] { product->launch(pointers, stream); },
           {spec.problem.form.a.type != Type::kF32, std::max(1, product->setting(cublas::kAlgorithmSplitK))},
           product->algorithm()};

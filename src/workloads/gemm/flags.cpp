@@ -31,6 +31,7 @@ constexpr FlagInfo kFlags[] = {
     {"gemm_kind", "NAME", "Only universal"},
     {"providers", "LIST", "cublas, cutlass or both (default: cutlass if a flag selects its kernels, else cublas)",
      "Candidates"},
+    {"algorithms", "N", "How many of cuBLASLt's algorithms to try, in the order that it proposes them (default: 1)"},
     {"split_k_slices", "LIST", "Split each sum this many ways; with 1, cuBLAS decides for itself"},
     {"split_k_mode", "LIST", "serial or parallel"},
     {"kernels", "LIST", "CUTLASS kernels whose names hold these patterns, such as cutlass_simt*nn"},

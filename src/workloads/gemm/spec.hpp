@@ -34,6 +34,8 @@ struct Spec {
   // The compiled CUTLASS kernel.
   std::string library;
   SplitK split;
+  // Which of cuBLASLt's proposals, from 0; nothing for its first.
+  std::optional<int64_t> proposal;
   RasterOrder raster_order = RasterOrder::kHeuristic;
   int64_t swizzle = 1;
   std::optional<std::string> distribution;
@@ -49,6 +51,7 @@ struct Spec {
     WG_FIELD(cutlass_dir);
     WG_FIELD(library);
     WG_FIELD(split);
+    WG_FIELD(proposal);
     WG_FIELD(raster_order);
     WG_FIELD(swizzle);
     WG_FIELD(distribution);

@@ -86,10 +86,18 @@ std::vector<Spec> variants_of(const Flags& flags) {
   return variants;
 }
 
+int64_t algorithms_of(const Flags& flags) {
+  constexpr int64_t kMost = 256;
+  const std::vector<int64_t> counts = flags.integers("algorithms", {1});
+  if (counts.size() > 1 || counts[0] > kMost)
+    throw flags.error("algorithms", wg::format("takes one count, of at most {}", kMost));
+  return counts[0];
+}
+
 bool tunes_the_scheduler(const Spec& spec) { return spec.swizzle != 1 || spec.raster_order != RasterOrder::kHeuristic; }
 
 std::string variant_label(const Spec& spec) {
-  std::string text;
+  std::string text = spec.proposal ? wg::format(",algorithm={}", *spec.proposal + 1) : "";
   if (spec.split.slices > 1)
     text += wg::format(",split_k={}{}", spec.split.slices, spec.split.parallel ? ",parallel" : "");
   if (spec.raster_order != RasterOrder::kHeuristic) text += wg::format(",{}", name_of(spec.raster_order));
@@ -117,6 +125,7 @@ std::map<std::string, std::string> parameters_of(const Spec& spec) {
       {"swizzle_size", std::to_string(spec.swizzle)},
   };
   if (spec.cutlass_kernel) parameters["kernel"] = *spec.cutlass_kernel;
+  if (spec.proposal) parameters["algorithm"] = std::to_string(*spec.proposal + 1);
   if (spec.distribution) parameters["dist"] = *spec.distribution;
   return parameters;
 }
@@ -134,7 +143,8 @@ class Sweep {
         problems_(problems_of(flags)),
         variants_(variants_of(flags)),
         selection_(select(flags, architecture, std::ranges::all_of(variants_, tunes_the_scheduler))),
-        searches_(flags.enabled(kSearchFlag, false)) {
+        searches_(flags.enabled(kSearchFlag, false)),
+        algorithms_(algorithms_of(flags)) {
     if (combinations() > suite::kMaxRows) throw too_large();
   }
 
@@ -174,7 +184,10 @@ class Sweep {
       Spec plain = spec;
       plain.raster_order = RasterOrder::kHeuristic;
       plain.swizzle = 1;
-      add(plain, "cublas_" + contest.form.label(), std::nullopt);
+      for (int64_t proposal = 0; proposal < algorithms_; ++proposal) {
+        if (proposal > 0) plain.proposal = proposal;
+        add(plain, "cublas_" + contest.form.label(), std::nullopt);
+      }
     }
     // The catalog lists the best-aligned form of each kernel first.
     std::set<std::string> entered;
@@ -214,6 +227,7 @@ class Sweep {
   std::vector<Spec> variants_;
   Selection selection_;
   bool searches_;
+  int64_t algorithms_;
   std::vector<suite::Case> cases_;
   std::set<std::string> names_;
   std::string first_refusal_;

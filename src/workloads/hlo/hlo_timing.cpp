@@ -49,13 +49,14 @@ void time_on_gpu(const worker::Worker& worker, timing::Candidate& candidate,
                              ? lockstep->wall_ns()
                              : timing::wall_time(candidate.work, {}, {200, 100 * kMillisecond, 2 * kSecond}).median_ns;
   gpu.make_current();
-  session.time_off_stream(gpu, candidate, was_pretuned(worker) ? kPretunedGpuModule : kGpuModule, wall_ns);
+  candidate.wall_ns = wall_ns;
+  session.time_off_stream(gpu, {&candidate, 1}, was_pretuned(worker) ? kPretunedGpuModule : kGpuModule);
   report_versions(worker, session);
 }
 
 void time_on_cpu(const worker::Worker& worker, timing::Candidate& candidate, double dispatch_ns) {
   const std::vector<int64_t> starts_ns =
-      timing::Session(timing_options(worker.settings())).time_on_cpu(candidate, dispatch_ns);
+      timing::Session(timing_options(worker.settings())).time_on_cpu({&candidate, 1}, dispatch_ns);
   // Ranks have XLA's own traces.
   if (!worker.saves_files() || worker.request().cluster) return;
   Benchmark& row = candidate.row;

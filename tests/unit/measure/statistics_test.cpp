@@ -8,6 +8,7 @@
 #include "measure/clock_sensitivity.hpp"
 #include "measure/interval.hpp"
 #include "measure/pooling.hpp"
+#include "measure/ranking.hpp"
 #include "measure/series.hpp"
 
 namespace wg::measure {

@@ -1,0 +1,199 @@
+"""How quickly, how well and how steadily do `warpgauge.autotune` and Triton's autotuner pick a configuration?
+
+Each of four kernels is tuned at three shapes, with nothing stored. A tuning's time is that of the first call.
+
+The best comes from a long run with PyTorch's events: shuffled rounds behind a sleeping kernel, with rests,
+and from a flushed L2 unless --cache says warm. A pick is right within 1% of it, or one step of the timer.
+
+From cold, each tuner compiles a kernel into an empty cache. Triton's tuner compiles on one core, so its four kernels
+run side by side. Then fresh processes take turns on a warm cache; each tunes everything twice, and the first counts
+for the time and for whether processes agree. It needs PyTorch and Triton.
+"""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent))
+# An installed package wins over the checkout's.
+sys.path.append(str(HERE.parent.parent / "python"))
+
+import torch  # noqa: E402
+import triton  # noqa: E402
+import warpgauge  # noqa: E402
+from harness import print_table  # noqa: E402
+from tuned_kernels import KERNELS, Kernel, Launch, gated_silu  # noqa: E402
+
+TIMER_STEP_NS = 32
+SCREENING_ROUNDS, ROUNDS = 6, 150
+SCREENED_WITHIN = 1.06
+# Clock cycles of rest for each nanosecond of work, and for the host to get ahead.
+RESTING, HEAD_START = 12, 400_000
+
+
+def long_run(kernel: Kernel, launch: Launch, cache: str) -> list[list[float]]:
+    """Each configuration's samples in ns; none if it does not fit the card."""
+    flushed = torch.zeros(48 << 20, device="cuda")
+    samples: list[list[float]] = [[] for _ in kernel.configs]
+    keywords = [config.all_kwargs() for config in kernel.configs]
+    events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in keywords]
+    running = []
+    for index, config in enumerate(keywords):
+        try:
+            launch(kernel.function, **config)
+            running.append(index)
+        except triton.OutOfResources:
+            continue
+    for done in range(ROUNDS):
+        for index in random.sample(running, len(running)):
+            torch.cuda._sleep(HEAD_START + int(RESTING * min(samples[index], default=0)))
+            if cache == "cold":
+                flushed.sum()
+            events[index][0].record()
+            launch(kernel.function, **keywords[index])
+            events[index][1].record()
+        torch.cuda.synchronize()
+        for index in running:
+            samples[index].append(round(1e6 * events[index][0].elapsed_time(events[index][1])))
+        if done == SCREENING_ROUNDS:
+            best = min(statistics.median(samples[index]) for index in running)
+            running = [index for index in running if min(samples[index]) < SCREENED_WITHIN * best]
+    return samples
+
+
+def serve(role: str, cache: str) -> None:
+    """Answers each line, which names a kernel and a shape."""
+    # What any program pays for its first Triton kernel, whoever tunes it.
+    triton.jit(gated_silu.fn)[(1,)](*[torch.zeros(8, device="cuda")] * 3, 8, BLOCK=8)
+    torch.cuda.synchronize()
+    print("null", flush=True)
+    for line in sys.stdin:
+        name, shape = json.loads(line)
+        kernel = KERNELS[name]
+        launch = kernel.launch_of(*shape)
+        if role == "truth":
+            print(json.dumps(long_run(kernel, launch, cache)), flush=True)
+            continue
+        options = {"cache": cache} if role == "warpgauge" else {}
+        tuner: Any = warpgauge.autotune if role == "warpgauge" else triton.autotune
+        tuned = tuner(kernel.configs, kernel.key, **options)(kernel.function)
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        launch(tuned)
+        torch.cuda.synchronize()
+        answer = {"seconds": time.perf_counter() - start, "pick": kernel.configs.index(tuned.best_config)}
+        print(json.dumps({**answer, "ms": [times[0] for times in tuned.configs_timings.values()]}), flush=True)
+
+
+class Process:
+    def __init__(self, role: str, cache: str, compiled: Path) -> None:
+        command = [sys.executable, __file__, "--serve", role, "--cache", cache]
+        environment = {**os.environ, "TRITON_CACHE_DIR": str(compiled)}
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+        )
+
+    def send(self, name: str, shape: tuple[int, ...]) -> Process:
+        print(json.dumps([name, shape]), file=self.process.stdin, flush=True)
+        return self
+
+    def answer(self) -> Any:
+        assert self.process.stdout
+        return json.loads(self.process.stdout.readline() or sys.exit("a process died"))
+
+
+def observe(options: argparse.Namespace, folder: Path, seen: dict[str, Any]) -> None:
+    warm = folder / "warm"
+    first = Process("warpgauge", options.cache, warm)
+    cold_peers = {name: Process("triton", options.cache, folder / name) for name in KERNELS if not options.warm_only}
+    truth, peer = Process("truth", options.cache, warm), Process("triton", options.cache, warm)
+    fresh = [Process("warpgauge", options.cache, warm) for _ in range(options.processes)]
+    for process in [first, *cold_peers.values(), truth, peer, *fresh]:
+        process.answer()
+    problems = [(name, shape) for name, kernel in KERNELS.items() for shape in kernel.shapes]
+    seen["cold"] = {name: {"warpgauge": first.send(name, KERNELS[name].shapes[0]).answer()} for name in KERNELS}
+    seen["problems"] = [{"name": name, "shape": shape, "warpgauge": [], "triton": []} for name, shape in problems]
+    for problem, record in zip(problems, seen["problems"]):
+        record["truth"] = truth.send(*problem).answer()
+    for role, processes in [("warpgauge", fresh), ("triton", [peer] * options.peer_trials), ("warpgauge", fresh)]:
+        for process in processes:
+            for problem, record in zip(problems, seen["problems"]):
+                record[role].append(process.send(*problem).answer())
+    for name, process in cold_peers.items():
+        process.send(name, KERNELS[name].shapes[0])
+    for name, process in cold_peers.items():
+        seen["cold"][name]["triton"] = process.answer()
+
+
+def middle_mean(samples: list[float]) -> float:
+    cut = len(samples) // 4
+    return statistics.fmean(sorted(samples)[cut : len(samples) - cut]) if samples else float("inf")
+
+
+def print_scores(seen: dict[str, Any]) -> None:
+    rows = []
+    for record in seen["problems"]:
+        times = list(map(middle_mean, record["truth"]))
+        best = min(times)
+        row = [record["name"], "x".join(map(str, record["shape"])), len(times), f"{best / 1e3:.1f}"]
+        seconds = {"triton": [one["seconds"] for one in record["triton"][:1]]}
+        seconds["warpgauge"] = [one["seconds"] for one in record["warpgauge"][: seen["processes"]]]
+        for role in ["warpgauge", "triton"]:
+            lags = [times[one["pick"]] - best for one in record[role]]
+            right = sum(lag <= max(0.01 * best, TIMER_STEP_NS) for lag in lags)
+            row += (
+                [f"{statistics.median(seconds[role]):.2f}", f"{right} of {len(lags)}", f"{max(lags) / best:.1%}"]
+                if lags
+                else [""] * 3
+            )
+        picks = collections.Counter(one["pick"] for one in record["warpgauge"][: seen["processes"]])
+        speedup = f"{seconds['triton'][0] / statistics.median(seconds['warpgauge']):.0f}" if record["triton"] else ""
+        rows.append([*row, speedup, f"{max(picks.values())} of {sum(picks.values())}"])
+    figures = ["Seconds", "Right", "Worst"]
+    header = ["Kernel", "Shape", "Configurations", "Best, us", *figures, *(f"Triton: {one}" for one in figures)]
+    print(seen["card"], end="\n\n")
+    print_table([*header, "Times faster", "Same pick"], rows)
+    cold = [
+        [name, *(f"{both[role]['seconds']:.1f}" for role in ["warpgauge", "triton"] if role in both)]
+        for name, both in seen["cold"].items()
+    ]
+    print()
+    print_table(["From cold", "Seconds", "Triton"], cold)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--processes", type=int, default=10)
+    parser.add_argument("--peer-trials", type=int, default=1, help="of Triton's tuner, which takes a minute for each")
+    parser.add_argument("--warm-only", action="store_true", help="leave out Triton's tuning from cold")
+    parser.add_argument("--cache", choices=["cold", "warm"], default="cold")
+    parser.add_argument("--save", type=Path, help="write every figure to this file")
+    parser.add_argument("--serve", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.serve:
+        return serve(options.serve, options.cache)
+    card = f"{torch.cuda.get_device_name()}, GPU-{torch.cuda.get_device_properties(0).uuid}"
+    seen = {"card": card, "processes": options.processes}
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            observe(options, Path(folder), seen)
+        finally:
+            if options.save:
+                options.save.write_text(json.dumps(seen))
+    print_scores(seen)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""What `bench` refuses and what it lets through, with NumPy. tests/gpu/test_bench_gpu.py has the same on a GPU."""
+
+import pytest
+import variant_cases
+import warpgauge
+
+
+def record_of(inputs, reference, variant, options):
+    variants = {"reference": reference, "variant": variant}
+    result = warpgauge.bench(variants, inputs, device="cpu", iterations=8, warmup_iterations=1, quiet=True, **options)
+    first, second = result.records()
+    assert first["status"] == "ok", first["error"]
+    return second
+
+
+@pytest.mark.parametrize("name", variant_cases.wrong())
+def test_a_wrong_variant_is_refused(name):
+    *case, words = variant_cases.wrong()[name]
+    record = record_of(*case)
+    assert (record["status"], record["place"], record["median_ns"]) == ("wrong", None, None)
+    assert words in record["error"]
+
+
+@pytest.mark.parametrize("name", variant_cases.honest())
+def test_an_honest_variant_is_ranked(name):
+    record = record_of(*variant_cases.honest()[name])
+    assert record["status"] == "ok", record["error"]
+    assert record["place"] in (1, 2)
