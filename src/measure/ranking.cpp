@@ -33,7 +33,9 @@ struct Duel {
   bool is_open() const { return std::abs(other_ns - one_ns) <= reach_ns(); }
 };
 
-bool has_gated_gaps(const Benchmark& row) {
+bool has_gaps(const Benchmark& row) { return launches_of(row) > 1 && row.time->span_ns > row.time->median_ns; }
+
+bool has_callers_span(const Benchmark& row) {
   return row.workload.kind == "callback" && row.experiment && row.experiment->gated && row.time->span_ns;
 }
 
@@ -44,8 +46,7 @@ Duel duel_on_device(const Benchmark& one, const Benchmark& other) {
   constexpr double kBetweenCards = 0.028;
   constexpr double kReachOfGaps = 0.06;
   const double apart = in_same_batch(one, other) ? 0 : one.gpu_uuid == other.gpu_uuid ? kBetweenBatches : kBetweenCards;
-  const bool by_span = has_gated_gaps(one) && has_gated_gaps(other) &&
-                       (one.time->span_ns > one.time->median_ns || other.time->span_ns > other.time->median_ns);
+  const bool by_span = has_callers_span(one) && has_callers_span(other) && (has_gaps(one) || has_gaps(other));
   const bool write_backs = write_backs_differ(*one.time, *other.time);
   // Those that cannot be told apart still dilute a ratio.
   const double common_ns = std::min(one.time->write_back_ns.value_or(0), other.time->write_back_ns.value_or(0));

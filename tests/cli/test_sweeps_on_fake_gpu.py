@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from fake_gpus import card
+from kernel_suites import run_suite, spin
 from locations import ROOT
 from synthetic_suites import rows_in
 from waiting import wait_until
@@ -110,3 +111,33 @@ def test_a_long_shared_phase_that_gets_on_is_no_hang(warpgauge, tmp_path):
     write_sweep(tmp_path, f"n = 4, blocks = {list(range(1, 31))}")
     rows = warpgauge.json("run", "suite.toml", "--timeout=4s", "--max-time=0.1s", "--precision=0.0001%")["benchmarks"]
     assert len({row["rank"]["batch"] for row in rows}) == 1
+
+
+def test_a_race_finds_the_same_winner_in_a_fifth_of_the_time(warpgauge, tmp_path):
+    write_sweep(tmp_path, f"n = 4, blocks = {list(range(40, 0, -1))}", "UNROLL == 1")
+    seconds = []
+    for flags in [[], ["--race"]]:
+        warpgauge("run", "suite.toml", "--out=out", *flags)
+        rows = rows_in(tmp_path / "out")
+        assert winners(rows) == ["saxpy/UNROLL=1,blocks=1"]
+        seconds.append(sum(row["time"]["measured_for_ns"] for row in rows.values()))
+    assert 5 * seconds[1] < seconds[0]
+
+
+def test_entries_that_name_one_problem_are_ranked_together(warpgauge):
+    def entry(name, ns, more='problem = "wait"'):
+        return spin(name, ns) + more + "\n"
+
+    quick = "[defaults]\niterations = 12\n"
+    rows = run_suite(warpgauge, quick + entry("slow", 90_000) + entry("fast", 30_000) + entry("apart", 10, ""))
+    assert [row["rank"]["place"] for row in rows.values()] == [2, 1, 1]
+    fast = rows["fast"]["rank"]
+    assert fast["baseline"] == "slow" and 2.9 < fast["speedup_low"] < fast["speedup"] < fast["speedup_high"] < 3
+    assert "speedup" not in rows["apart"]["rank"]
+    for other, complaint in [
+        (entry("b", 1, 'problem = "wait"\ncache = "warm"'), "another mode or cache"),
+        (entry("b", [1, 2]), "several problems"),
+        ('[[benchmark]]\ncommand = ["true"]\nproblem = "wait"', "paces itself"),
+    ]:
+        (warpgauge.folder / "suite.toml").write_text(entry("a", 1) + other)
+        assert complaint in warpgauge("run", "suite.toml", status=2).stderr

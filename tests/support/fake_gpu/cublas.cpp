@@ -11,6 +11,8 @@
 namespace fake {
 namespace {
 
+// Of the algorithms that the heuristic proposes; its second is the fastest.
+constexpr int64_t kTiles[] = {128, 256, 64};
 constexpr int kMostSlices = 8;
 
 // What stands behind a handle. The numbers are its attributes.
@@ -92,16 +94,20 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p
 
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDesc_t product, cublasLtMatrixLayout_t a,
                                               cublasLtMatrixLayout_t, cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
-                                              cublasLtMatmulPreference_t, int, cublasLtMatmulHeuristicResult_t found[],
-                                              int* count) {
+                                              cublasLtMatmulPreference_t, int wanted,
+                                              cublasLtMatmulHeuristicResult_t found[], int* count) {
   const cudaDataType type = descriptor(a).type;
   const bool suits_bytes = is_transposed(product, CUBLASLT_MATMUL_DESC_TRANSA) &&
                            !is_transposed(product, CUBLASLT_MATMUL_DESC_TRANSB) && descriptor(a).rows % 16 == 0;
   if ((type == CUDA_R_8I || type == CUDA_R_8F_E4M3 || type == CUDA_R_8F_E5M2) && !suits_bytes)
     return CUBLAS_STATUS_NOT_SUPPORTED;
-  found[0] = {};
-  found[0].algo.data[CUBLASLT_ALGO_CONFIG_SPLITK_NUM] = 1;
-  return *count = 1, CUBLAS_STATUS_SUCCESS;
+  *count = std::min<int>(wanted, std::size(kTiles));
+  for (int i = 0; i < *count; ++i) {
+    found[i] = {};
+    found[i].algo.data[CUBLASLT_ALGO_CONFIG_ID] = i;
+    found[i].algo.data[CUBLASLT_ALGO_CONFIG_SPLITK_NUM] = 1;
+  }
+  return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t, cublasLtMatmulDesc_t, cublasLtMatrixLayout_t,
@@ -138,6 +144,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t product, co
             .c = matrix_of(c, c_layout, false),
             .d = d,
             .rounds_to_tf32 = descriptor(product).compute == CUBLAS_COMPUTE_32F_FAST_TF32,
+            .tile = kTiles[algorithm->data[CUBLASLT_ALGO_CONFIG_ID]],
             .slices = slices_of(algorithm)};
   const auto shape_in_use = [](void* layout, const Matrix& matrix) {
     const Descriptor& stored = descriptor(layout);
