@@ -86,6 +86,8 @@ class Checker:
 
     def renew(self) -> None:
         """Draws values that no variant has seen."""
+        # `inputs` may hand out the same arrays each time, and may write to them.
+        self._arguments.load(self._first.values)
         self._fresh = self._trial_of(other_values(self._first.values, self._draw().values(), self._chance))
         self._arguments.load(self._first.values)
 

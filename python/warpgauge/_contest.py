@@ -199,7 +199,7 @@ class Contest:
             return row_of(definition, point, variant, status="failed", error=error, verification=verification)
         row = row_of(definition, point, variant, **timed)
         baseline = row_of(definition, point, definition.baseline)["name"]
-        row["rank"] |= {"group": definition.name + label_of(point), "baseline": baseline}
+        row["rank"] = {"batch": row["rank"]["batch"], "group": definition.name + label_of(point), "baseline": baseline}
         row["notes"] = row.get("notes", []) + self._notes
         if self._checker and self._checker.has_outputs:
             row["verification"] = verification

@@ -209,10 +209,11 @@ Merged merge(std::vector<Part> parts) {
       merged.results.benchmarks.push_back(std::move(row));
     }
   }
-  if (!first.results.shard) return merged;
-  follow_plan(parts, merged);
-  // Version 0.1.0 could divide a rank group between shards.
-  measure::rank_candidates(merged.results.benchmarks);
+  if (first.results.shard) follow_plan(parts, merged);
+  // Shards can divide a rank group, and Python leaves the ranking to us.
+  const auto is_unranked = [](const Benchmark& row) { return row.rank && row.rank->place == 0; };
+  if (first.results.shard || std::ranges::any_of(merged.results.benchmarks, is_unranked))
+    measure::rank_candidates(merged.results.benchmarks);
   return merged;
 }
 

@@ -320,7 +320,7 @@ def test_work_that_waits_for_the_host_is_shown_by_its_loop(open_report, warpgaug
         keep_screenshot(page, f"loop-{fragment.replace('/', '-')}")
 
 
-def test_a_sweep_has_a_line_for_each_variant_with_the_baseline_and_the_roof(open_report, tmp_path):
+def test_a_sweep_has_a_line_for_each_variant_with_the_baseline_and_the_roof(open_report, warpgauge, tmp_path):
     def swept(variant, slowness, n, dtype):
         point = f"n={n},dtype={dtype}"
         made = row(f"s/{variant}/{point}", slowness * (n + 2000), cost={"flops": 0, "bytes_accessed": 1000 * n})
@@ -330,11 +330,12 @@ def test_a_sweep_has_a_line_for_each_variant_with_the_baseline_and_the_roof(open
 
     variants = {"plain": 2, HOSTILE_NAME: 1}
     rows = [swept(*variant, 4**power, dtype) for dtype in "ab" for power in range(4, 9) for variant in variants.items()]
-    page = open_report(write_run(tmp_path / "sweep.json", rows))
+    warpgauge("merge", write_run(tmp_path / "sweep.json", rows), "--out", "ranked")
+    page = open_report("ranked")
     assert "2.00x" in page.inner_text("tbody tr:nth-child(2)")
     page.click("nav >> text=Sweeps")
     chart = page.locator(".card", has_text="s against n")
-    assert chart.locator(".legend span").all_inner_texts() == ["plain (baseline)", HOSTILE_NAME, "roof"]
+    assert chart.locator(".legend span").all_text_contents() == ["plain (baseline)", HOSTILE_NAME, "roof"]
     chart.get_by_label("The other axes").select_option("dtype=b")
     chart.locator("figure > svg").press("End")
     assert "n=65536,dtype=b, 970.4 GB/s, 2.00x" in chart.locator("figcaption").inner_text()

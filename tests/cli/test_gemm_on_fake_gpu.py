@@ -177,9 +177,9 @@ def test_device_counts_the_visible_gpus(warpgauge):
     assert "past the end" in warpgauge("gemm", "--device=1", env={"CUDA_VISIBLE_DEVICES": "1"}, status=2).stderr
 
 
-@pytest.mark.parametrize("mode", ["burst", "sustained"])
-def test_a_race_of_cublas_algorithms_times_only_the_best_in_full(gemm, mode):
-    rows = gemm("--algorithms=4", "--race", "--require-trusted", f"--mode={mode}", "--max-time=0.3s", launch_ns=100)
+@pytest.mark.parametrize("mode, limit", [("burst", "--require-trusted"), ("sustained", "--max-time=0.3s")])
+def test_a_race_of_cublas_algorithms_times_only_the_best_in_full(gemm, mode, limit):
+    rows = gemm("--algorithms=4", "--race", f"--mode={mode}", limit, launch_ns=100)
     assert [row["status"] for row in rows] == ["ok", "ok", "ok", "skipped"] and "fewer algorithms" in rows[3]["error"]
     assert [row["time"]["median_ns"] for row in rows[:3]] == [cycles(tile=tile) for tile in [128, 256, 64]]
     assert [(row["rank"]["place"], "lost_race" in causes(row)) for row in rows[:3]] == [

@@ -113,15 +113,13 @@ def test_a_long_shared_phase_that_gets_on_is_no_hang(warpgauge, tmp_path):
     assert len({row["rank"]["batch"] for row in rows}) == 1
 
 
-def test_a_race_finds_the_same_winner_in_a_fifth_of_the_time(warpgauge, tmp_path):
-    write_sweep(tmp_path, f"n = 4, blocks = {list(range(40, 0, -1))}", "UNROLL == 1")
-    seconds = []
-    for flags in [[], ["--race"]]:
-        warpgauge("run", "suite.toml", "--out=out", *flags)
-        rows = rows_in(tmp_path / "out")
-        assert winners(rows) == ["saxpy/UNROLL=1,blocks=1"]
-        seconds.append(sum(row["time"]["measured_for_ns"] for row in rows.values()))
-    assert 5 * seconds[1] < seconds[0]
+@pytest.mark.usefixtures("sweep_of_150")
+def test_a_race_over_several_workers_has_the_same_winner(warpgauge):
+    rows = {row["name"]: row for row in warpgauge.json("run", "suite.toml", "--race")["benchmarks"]}
+    assert winners(rows) == [FASTEST]
+    assert sum(len(row["time"]["samples_ns"]) < 10 for row in rows.values()) > 135
+    # The finalist of another worker is behind this one's losers.
+    assert rows["saxpy/UNROLL=1,blocks=20"]["rank"]["place"] < rows["saxpy/UNROLL=1,blocks=51"]["rank"]["place"]
 
 
 def test_entries_that_name_one_problem_are_ranked_together(warpgauge):

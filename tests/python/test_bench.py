@@ -117,7 +117,8 @@ def test_a_race_by_each_time(in_virtual_time):
         def winner(metric, **options):
             work = [(3, 10_000, 0), (1, 31_000, 90_000), (1, 50_000, 0), (1, 31_000, 0), (9, 50_000, 0)]
             def runner(count, ns, host_ns):
-                return _turns.Runner(lambda: (stall(host_ns), [launch(ns) for _ in range(count)]), _native.options(**options))
+                call = lambda: (stall(host_ns), [launch(ns) for _ in range(count)])
+                return _turns.Runner(call, _native.options(**options))
             return _turns.race([runner(*one) for one in work], metric)[0]
         assert (winner("auto"), gpu.fake_cupti_is_attached()) == (1, 0)
         assert [winner("busy"), winner("loop"), winner("auto", mode="sustained")] == [0, 3, 0]

@@ -10,6 +10,7 @@ def record_of(inputs, reference, variant, options):
     result = warpgauge.bench(variants, inputs, device="cpu", iterations=8, warmup_iterations=1, quiet=True, **options)
     first, second = result.records()
     assert first["status"] == "ok", first["error"]
+    assert second["status"] == "ok" or (first["place"], first["tied"]) == (1, False)
     return second
 
 
