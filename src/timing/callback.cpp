@@ -141,9 +141,11 @@ class CallbackTiming {
   void add_caveats_off_stream() {
     Benchmark& row = candidate_.row;
     if (traits_.devices.size() > 1) {
-      row.notes.emplace_back("the time is that of the slowest of several GPUs; only one was flushed and watched");
+      row.notes.emplace(row.notes.begin(),
+                        "the time is that of the slowest of several GPUs; only one was flushed and watched");
     } else if (!callers_.finish) {
-      row.notes.emplace_back("the work is not all on the timed stream, so it ran without the gate and probes");
+      row.notes.emplace(row.notes.begin(),
+                        "the work is not all on the timed stream, so it ran without the gate and probes");
     }
     if (!callers_.finish && has_overlapping_kernels(row, *candidate_.wall_ns)) {
       row.trust->add({CauseKind::kUngatedOverlap, Verdict::kDoubtful,
