@@ -136,6 +136,7 @@ bench-gpu: all
 	python3 bench/gpu/intervals.py
 	python3 bench/gpu/decisions.py
 	python3 bench/gpu/planted_faults.py
+	python3 bench/gpu/planted_slowdowns.py
 	python3 bench/gpu/do_bench.py
 	python3 bench/gpu/first_result.py
 	python3 bench/gpu/command_floor.py

@@ -39,17 +39,19 @@ LISTED = {
     "device/jaxlib hlo logs logs/framing measure python record suite tensor timing trace worker",
     "suite/reader": "hlo logs/framing suite workloads",
     "doctor": "device device/cuda device/discovery measure worker workloads",
-    "results": "logs/framing measure",
-    "compare": "logs/framing measure record results trace",
+    "results": "hlo logs/framing measure",
+    "compare": "hlo logs/framing measure record results trace",
     "history": "compare results",
     "runner": "device device/cuda device/discovery device/pjrt history logs/framing measure results suite "
     "suite/reader worker workloads",
+    "bisect": "compare results runner suite worker workloads",
+    "extract": "hlo results runner suite workloads",
     "report": "analysis build/governor build/policy logs workloads",
     "capi": "device device/cuda measure record report runner suite timing",
     "contents": "history trace",
     "starter": "",
     "cli/framework": "contents",
-    "cli": "analysis cli/framework compare doctor history hlo logs measure record report results runner "
+    "cli": "analysis bisect cli/framework compare doctor extract history hlo logs measure record report results runner "
     "starter suite suite/reader tensor trace worker workloads",
 }
 # All may include base and model, but these. The last two are libraries that enter other programs, and link to nothing.

@@ -17,7 +17,8 @@ Addition read_addition(const Path& path, const AddOptions& options) {
   Results results = results::load_run(path, results::Samples::kSkip);
   if (options.commit) results.machine.git_commit = options.commit;
   if (options.date) results.started_at = format_utc(parse_utc_s(*options.date) * kSecond);
-  return {std::move(results)};
+  PackedModules modules = pack_modules(path, results);
+  return {.results = std::move(results), .modules = std::move(modules)};
 }
 
 }  // namespace

@@ -23,8 +23,8 @@ Comparison compare_with_history(Store& store, const std::vector<Results>& baseli
   return comparison;
 }
 
-void record_compared(Store& store, Results current, const Comparison& comparison) {
-  Addition addition{.held = rows_to_hold(store, current, comparison)};
+void record_compared(Store& store, Results current, const Path& place, const Comparison& comparison) {
+  Addition addition{.held = rows_to_hold(store, current, comparison), .modules = pack_modules(place, current)};
   addition.results = std::move(current);
   for (Benchmark& benchmark : addition.results.benchmarks) {
     if (benchmark.time) benchmark.time->samples_ns = benchmark.time->sample_clocks_mhz = {};

@@ -13,7 +13,7 @@ Comparison compare_with_history(Store& store, const std::vector<Results>& baseli
                                 const compare::Rules& rules);
 
 // Adds `current`. Rows that would hide a slowdown do not become baselines.
-void record_compared(Store& store, Results current, const Comparison& comparison);
+void record_compared(Store& store, Results current, const Path& place, const Comparison& comparison);
 
 // Of the benchmarks of `results`; nothing if the history has none of them.
 std::optional<Trends> trends_for(Store& store, const Results& results, double threshold);

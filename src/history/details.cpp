@@ -46,19 +46,23 @@ std::string_view time_in_line(std::string_view line) {
 
 }  // namespace
 
-std::string pack_details(const Results& results) {
-  std::string lines = replace_all(results_text({results.started_at, results.machine}), "\n", "");
-  for (const Benchmark& benchmark : results.benchmarks)
-    lines.append("\n").append(compact_json_text(to_json(benchmark)));
-  std::string packed(ZSTD_compressBound(lines.size()), '\0');
+std::string pack_text(std::string_view text) {
+  std::string packed(ZSTD_compressBound(text.size()), '\0');
   const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-  const size_t size = ZSTD_compress2(context.get(), packed.data(), packed.size(), lines.data(), lines.size());
+  const size_t size = ZSTD_compress2(context.get(), packed.data(), packed.size(), text.data(), text.size());
   if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation) throw std::bad_alloc();
   if (ZSTD_isError(size) != 0) throw Error(wg::format("cannot compress a run: {}", ZSTD_getErrorName(size)));
   packed.resize(size);
   return packed;
+}
+
+std::string pack_details(const Results& results) {
+  std::string lines = replace_all(results_text({results.started_at, results.machine}), "\n", "");
+  for (const Benchmark& benchmark : results.benchmarks)
+    lines.append("\n").append(compact_json_text(to_json(benchmark)));
+  return pack_text(lines);
 }
 
 std::string details_text(std::string packed) {

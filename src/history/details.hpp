@@ -12,6 +12,7 @@
 // so that a few can be read without parsing the rest.
 namespace wg::history {
 
+std::string pack_text(std::string_view text);
 std::string pack_details(const Results& results);
 Results unpack_details(std::string packed, std::span<const size_t> positions);
 // The lines, unparsed.

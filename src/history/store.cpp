@@ -92,14 +92,16 @@ void Store::add_rows(const Addition& addition, Moment moment) {
       return measured ? std::optional(*benchmark.time.*member) : std::nullopt;
     };
     const bool untrusted = benchmark.trust && benchmark.trust->verdict == Verdict::kUntrusted;
+    const int64_t series_id = series.id(benchmark.name, machine_of(benchmark, machine));
     insert
-        .with(series.id(benchmark.name, machine_of(benchmark, machine)), moment.started_s, moment.run, position++,
-              setups.id(where.card, where.experiment), name_of(benchmark.status),
-              benchmark.trust ? name_of(benchmark.trust->verdict) : "", figure(&Time::median_ns),
-              figure(&Time::ci_low_ns), figure(&Time::ci_high_ns),
+        .with(series_id, moment.started_s, moment.run, position++, setups.id(where.card, where.experiment),
+              name_of(benchmark.status), benchmark.trust ? name_of(benchmark.trust->verdict) : "",
+              figure(&Time::median_ns), figure(&Time::ci_low_ns), figure(&Time::ci_high_ns),
               measured ? compare::own_variance(*benchmark.time) : std::nullopt,
               int64_t{measured && !untrusted && !addition.held.contains(benchmark.name)})
         .next();
+    if (const auto module = addition.modules.find(benchmark.name); module != addition.modules.end())
+      keep_module(database_, series_id, moment.run, module->second);
   }
 }
 
@@ -176,6 +178,10 @@ Results Store::details(int64_t run, std::span<const size_t> positions) {
   Results results = unpack_details(row.text(0), positions);
   results.started_at = format_utc(row.integer(1) * kSecond);
   return results;
+}
+
+std::optional<std::string> Store::module_of(const Results& run, const Benchmark& row) {
+  return find_module(database_, start_of(run).value_or(0), row);
 }
 
 const OtherTimes& Store::other_times(int64_t run, size_t position) {

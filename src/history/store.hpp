@@ -10,6 +10,7 @@
 
 #include "base/sqlite.hpp"
 #include "history/details.hpp"
+#include "history/modules.hpp"
 #include "history/series.hpp"
 #include "model/trend.hpp"
 #include "results/setup.hpp"
@@ -50,6 +51,7 @@ struct Addition {
   Results results;
   // Benchmarks whose figures must not become baselines.
   std::set<std::string, std::less<>> held;
+  PackedModules modules;
 };
 
 // Results in an SQLite file; docs/history.md describes its tables.
@@ -83,6 +85,8 @@ class Store {
 
   // Everything but samples, for the rows at these positions.
   Results details(int64_t run, std::span<const size_t> positions);
+  // The optimised module of a row that details() gave, if the history still has it.
+  std::optional<std::string> module_of(const Results& run, const Benchmark& row);
   // Unpacks each run once.
   const OtherTimes& other_times(int64_t run, size_t position);
 

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "base/fields.hpp"
+#include "model/difference.hpp"
+#include "model/module_diff.hpp"
 
 namespace wg {
 
@@ -16,21 +18,6 @@ constexpr auto enum_names(Outcome) {
   return std::to_array<std::string_view>(
       {"slower", "failed", "inconclusive", "vanished", "faster", "appeared", "recovered", "same", "skipped"});
 }
-
-// Something other than the time that is not the same in both runs.
-struct Difference {
-  std::string what;
-  // For a person to read; "none" where one side lacks it.
-  std::string before;
-  std::string after;
-
-  bool operator==(const Difference&) const = default;
-  static void fields(auto& self, auto& visit) {
-    WG_FIELD(what);
-    WG_FIELD(before);
-    WG_FIELD(after);
-  }
-};
 
 // Per execution. A kernel that came or went has a count of 0 on one side.
 struct KernelChange {
@@ -114,6 +101,8 @@ struct Change {
   std::optional<double> rescaled_by;
   // Where two times were weighed: the device's, then the loop.
   std::vector<Figure> figures;
+  // Of an HLO module whose optimised text both sides have kept.
+  std::optional<ModuleDiff> module;
 
   static void fields(auto& self, auto& visit) {
     WG_FIELD(name);
@@ -132,6 +121,7 @@ struct Change {
     WG_FIELD(with_write_back);
     WG_FIELD(rescaled_by);
     WG_FIELD(figures);
+    WG_FIELD(module);
   }
 };
 

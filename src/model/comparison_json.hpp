@@ -10,6 +10,8 @@ namespace wg {
 
 // What `compare --json` prints.
 std::string comparison_text(const Comparison& comparison);
+// What `cost A B --json` prints.
+std::string diff_json(const ModuleDiff& diff);
 
 // Without white space or a version, for a page to carry.
 std::string compact_text(const Comparison& comparison);

@@ -10,6 +10,7 @@
 #include "base/units.hpp"
 #include "model/kernel_name.hpp"
 #include "report/figures.hpp"
+#include "report/module_diff_text.hpp"
 #include "report/paragraph.hpp"
 #include "report/results_export.hpp"
 #include "report/table.hpp"
@@ -135,6 +136,8 @@ Table kernel_table(const Change& change, double threshold, size_t top) {
                           {"Gained", Align::kRight},
                           {"Also different", Align::kLeft, true}}};
   table.drop_order = {"Old", "New", "Also different"};
+  // XLA numbers its kernels anew in each compilation, so the diff of the instructions says it better.
+  if (change.module && change.module->has_times()) return {};
   const std::optional<double> busy_ns = moved_busy_ns(change, threshold);
   int64_t left_out = 0;
   for (const KernelChange& kernel : change.kernels) {
@@ -155,6 +158,19 @@ Table kernel_table(const Change& change, double threshold, size_t top) {
   if (left_out > 0) table.rows.push_back({Cell(more_rows(left_out), Style::kDim)});
   table.drop_empty_columns();
   return table;
+}
+
+struct ShownDiff {
+  std::vector<std::string> sentences;
+  Table table;
+};
+
+// Where the time stayed, other choices of the autotuner get a sentence, and no change gets none.
+ShownDiff shown_diff(const Change& change, size_t top) {
+  const bool is_same = change.verdict == Outcome::kSame;
+  if (!change.module || (is_same && change.module->changes.empty())) return {};
+  return {diff_sentences(*change.module),
+          is_same && change.module->structural_changes == 0 ? Table() : diff_table(*change.module, top)};
 }
 
 // What several benchmarks share is said once, so that it does not bury the rest.
@@ -224,8 +240,11 @@ std::string markdown_details(const Comparison& comparison, Remarks& remarks, siz
   std::string text;
   for (const Change* change : by_urgency(comparison)) {
     const Table kernels = kernel_table(*change, comparison.threshold, top_kernels);
-    if (remarks.own[change].empty() && kernels.rows.empty()) continue;
+    const ShownDiff diff = shown_diff(*change, top_kernels);
+    if (remarks.own[change].empty() && kernels.rows.empty() && diff.sentences.empty()) continue;
     std::string part = wg::format("\n#### {}: {}\n\n", escape_markdown(change->name), name_of(change->verdict));
+    if (!diff.sentences.empty()) part += escape_markdown(join(diff.sentences, " ")) + "\n\n";
+    if (!diff.table.rows.empty()) part += to_markdown(diff.table) + "\n";
     for (const std::string& line : remarks.own[change]) part += "- " + escape_markdown(line) + "\n";
     if (!kernels.rows.empty()) part += "\n" + to_markdown(kernels);
     if (text.size() + part.size() > kMarkdownPartBytes) return text + "\nThe HTML report has the rest.\n";
@@ -259,8 +278,11 @@ std::string comparison_terminal(const Comparison& comparison, size_t top_kernels
   Remarks remarks = remarks_of(comparison);
   for (const Change* change : by_urgency(comparison)) {
     const Table kernels = kernel_table(*change, comparison.threshold, top_kernels);
-    if (remarks.own[change].empty() && kernels.rows.empty()) continue;
+    const ShownDiff diff = shown_diff(*change, top_kernels);
+    if (remarks.own[change].empty() && kernels.rows.empty() && diff.sentences.empty()) continue;
     text += wg::format("\n{}: {}\n", terminal.paint(printable(change->name), Style::kBold), name_of(change->verdict));
+    for (const std::string& line : diff.sentences) text += paragraph(line, terminal);
+    text += to_terminal(diff.table, terminal, "  ");
     for (const std::string& line : remarks.own[change]) text += paragraph(line, terminal);
     text += to_terminal(kernels, terminal, "  ");
   }

@@ -18,7 +18,7 @@ int run_compare(const Arguments& arguments) {
       load_and_compare(arguments, arguments.has("html") ? results::Samples::kKeep : results::Samples::kSkip, true,
                        records ? sqlite::Database::Open::kCreate : sqlite::Database::Open::kExisting);
   const Comparison& comparison = *compared.comparison;
-  if (records) history::record_compared(*compared.store, compared.current, comparison);
+  if (records) history::record_compared(*compared.store, compared.current, arguments.operands.back(), comparison);
 
   const auto write_if_asked = [&](std::string_view option, const auto& make) {
     if (const auto path = arguments.text(option)) write_output(*path, make());
@@ -48,7 +48,7 @@ Command compare_command() {
           {.name = "record", .help = "Then add NEW to the history; rows that are slower do not become baselines"},
           {.name = "top",
            .value_name = "N",
-           .help = "Kernels to show for a benchmark; 0 for all",
+           .help = "Instructions or kernels to show for a benchmark; 0 for all",
            .default_value = "8",
            .section = "Output"},
           kJsonOption,
@@ -58,7 +58,8 @@ Command compare_command() {
       }),
       .details =
           {"OLD and NEW are results files or their folders, or two traces. Without OLD, each benchmark is compared "
-           "with its last good result in the history."},
+           "with its last good result in the history.",
+           "For an HLO module it also matches the optimised instructions, and ranks those that changed by their time."},
       .statuses = "0 if nothing is slower; 1 if a benchmark is slower or failed; 2 for an error; 3 if it cannot tell",
       .examples = {"warpgauge compare before after", "warpgauge compare results --history history.db --record"},
       .run = run_compare};

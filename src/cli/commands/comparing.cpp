@@ -3,6 +3,7 @@
 #include "base/format.hpp"
 #include "base/process.hpp"
 #include "base/terminal.hpp"
+#include "compare/modules.hpp"
 #include "compare/sides.hpp"
 #include "history/baseline.hpp"
 #include "history/comparing.hpp"
@@ -76,16 +77,22 @@ Compared load_and_compare(const Arguments& arguments, results::Samples samples, 
   Compared compared{.current = std::move(sides.current),
                     .store = history_to_use(arguments, !sides.old && needs_baseline, open)};
   auto& [current, comparison, store] = compared;
+  const compare::ModuleSource new_modules = compare::modules_beside(paths.back());
   if (sides.old) {
     comparison = compare::compare({&*sides.old, 1}, current, rules,
                                   store ? history::noise_from(*store, current) : compare::PastNoises());
     comparison->old_name = paths.front();
+    compare::add_module_diffs({&*sides.old, 1}, compare::modules_beside(paths.front()), current, new_modules,
+                              *comparison);
   } else if (store) {
     const std::vector<Results> baseline = history::baseline_from(*store, current, arguments.text("baseline-commit"));
     if (!baseline.empty() || needs_baseline)
       comparison = history::compare_with_history(*store, baseline, current, rules);
     if (comparison && !arguments.has("baseline-commit"))
       history::keep_open_regressions(*store, baseline, current, rules, *comparison);
+    if (comparison)
+      compare::add_module_diffs(baseline, std::bind_front(&history::Store::module_of, &*store), current, new_modules,
+                                *comparison);
   }
   if (comparison) comparison->new_name = paths.back();
   return compared;

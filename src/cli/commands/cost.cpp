@@ -3,9 +3,12 @@
 #include "base/terminal.hpp"
 #include "cli/commands/options.hpp"
 #include "hlo/cost/summary.hpp"
+#include "hlo/diff/diff.hpp"
 #include "hlo/dump_folder.hpp"
 #include "hlo/module_file.hpp"
+#include "model/comparison_json.hpp"
 #include "report/cost_report.hpp"
+#include "report/module_diff_text.hpp"
 #include "workloads/hlo/stablehlo.hpp"
 
 namespace wg::cli {
@@ -28,7 +31,24 @@ Roofline roofline_from(const hlo::Module& module, const Arguments& arguments) {
   return roofline;
 }
 
+int run_diff(const Arguments& arguments) {
+  for (const std::string_view option : {"model", "trace", "by"}) {
+    if (!arguments.has(option)) continue;
+    throw Error(wg::format("--{} is for one module", option),
+                "Leave it out. To rank what differs by its time, give two results to 'warpgauge compare'.");
+  }
+  const auto before =
+      workloads::read_compiled_module(arguments.operands[0], arguments.text("module"), arguments.text("plugin"));
+  const auto after =
+      workloads::read_compiled_module(arguments.operands[1], arguments.text("module"), arguments.text("plugin"));
+  const ModuleDiff diff = hlo::diff_modules({*before}, {*after});
+  print(arguments.enabled("json") ? diff_json(diff)
+                                  : report::diff_text(diff, rows_to_show(arguments), Terminal::standard_output(), ""));
+  return kExitOk;
+}
+
 int run_cost(const Arguments& arguments) {
+  if (arguments.operands.size() == 2) return run_diff(arguments);
   const hlo::CostModel model = *arguments.choice<hlo::CostModel>("model");
   const size_t top = rows_to_show(arguments);
   Path path = arguments.operands[0];
@@ -70,10 +90,10 @@ int run_cost(const Arguments& arguments) {
 Command cost_command() {
   return {
       .name = "cost",
-      .summary = "Count the flops, transcendentals and bytes of an HLO module",
-      .operands = "FILE",
+      .summary = "Count the flops and bytes of an HLO module, or list what differs between two",
+      .operands = "[OLD] FILE",
       .min_operands = 1,
-      .max_operands = 1,
+      .max_operands = 2,
       .reads = {Content::kModule},
       .options = {{"model", "", "What to count", "executed", choices_of<hlo::CostModel>()},
                   trace_option("A trace of this optimised module, for a roofline of each kernel"),
@@ -90,8 +110,12 @@ Command cost_command() {
            "The model 'executed' counts what the device has to do: library calls priced, loops times their trips, "
            "collectives with their bytes. 'xla' is XLA's generic analysis, as jaxlib gives it: a custom call is -1 "
            "and a loop runs once. 'xla-gpu' is XLA's GPU analysis, as its compute_cost --gpu gives it: elementwise "
-           "work is in clock cycles."},
-      .examples = {"warpgauge cost module.hlo --by op", "warpgauge cost module.after_optimizations.txt --trace logdir"},
+           "work is in clock cycles.",
+           "With OLD, the instructions of the two are matched by source and structure, and those that came, went, "
+           "split, "
+           "merged or changed are ranked by their cost. Of a dump folder this takes the optimised module."},
+      .examples = {"warpgauge cost module.hlo --by op", "warpgauge cost module.after_optimizations.txt --trace logdir",
+                   "warpgauge cost old.hlo new.hlo"},
       .run = run_cost,
   };
 }

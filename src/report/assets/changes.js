@@ -100,6 +100,38 @@ function kernelNote(kernel) {
   return kernel.differences.map(describeDifference).join('; ');
 }
 
+// What differs between the optimised modules, by rank.
+function moduleTable(diff) {
+  const timed = diff.ranked_by === 'time';
+  const gained = key => change => key in change.before && key in change.after ? change.after[key] - change.before[key] : undefined;
+  const time = side => side.instructions.length > 0 ? side.time_ns : undefined;
+  const names = change => (change.after.instructions.length > 0 ? change.after : change.before).instructions;
+  return table(
+      [
+        {title: 'Change', show: change => `${change.count > 1 ? `${change.count}x ` : ''}${change.kind}`},
+        {title: 'Work', cut: true, show: change => change.work},
+        {title: 'Instructions', cut: true, show: change => names(change).join(', ')},
+        {title: 'Source', cut: true, show: change => change.source},
+        ...timed ? [
+          numberColumn('Old', change => time(change.before), duration),
+          numberColumn('New', change => time(change.after), duration),
+          numberColumn('Gained', gained('time_ns'), ns => signed(ns, duration(ns, 3))),
+        ] : [
+          numberColumn('Flops', gained('flops'), amount => signed(amount, count(amount))),
+          numberColumn('Bytes', gained('bytes_accessed'), amount => signed(amount, count(amount))),
+        ],
+        {title: 'Cause', show: change => change.causes.join(' or ')},
+        {title: 'Different', cut: true, show: change => change.differences.map(describeDifference).join('; ')},
+      ],
+      diff.changes);
+}
+
+function moduleParts(diff) {
+  const tally = `${plural(diff.structural_changes, 'structural change')} in the optimised module`;
+  const order = diff.changes.length > 0 ? `; all changes are ranked by ${diff.ranked_by}` : '';
+  return [remark([tally + order, ...diff.notes].join('; ') + '.'), diff.changes.length > 0 && moduleTable(diff)];
+}
+
 function changeCard(change) {
   const gained = kernel => kernel.new_ns - kernel.old_ns;
   const summary =
@@ -128,7 +160,8 @@ function changeCard(change) {
       clock && remark(`The card's clock moved the time by ${clock}, which the change leaves out.`),
       change.figures.length > 1 && table(figureColumns, change.figures),
       bullets([...change.flags.map(flag => flag.detail), ...change.differences.map(describeDifference)]),
-      change.kernels.length > 0 && table(kernelColumns, change.kernels));
+      change.module && moduleParts(change.module),
+      change.kernels.length > 0 && change.module?.ranked_by !== 'time' && table(kernelColumns, change.kernels));
 }
 
 const runName = run => shortCommit(run.commit) || `run ${run.id}`;

@@ -6,11 +6,13 @@
 #include "base/clock.hpp"
 #include "base/format.hpp"
 #include "base/process.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "device/discovery/jax_search.hpp"
 #include "device/discovery/plugin_search.hpp"
 #include "device/jaxlib/jax_client.hpp"
+#include "hlo/dump_folder.hpp"
 #include "hlo/proto/proto.hpp"
 #include "workloads/hlo/hlo_kind.hpp"
 #include "workloads/hlo/launch_plan.hpp"
@@ -97,6 +99,19 @@ hlo::ModuleFile read_as_hlo(const Path& path, const std::optional<Path>& plugin)
   const std::optional<Path> given = plugin ? plugin : device::plugin_from_environment();
   if (file.modules.empty()) file.modules = {given ? translate(file, *given) : translate_with_any(file)};
   return file;
+}
+
+std::shared_ptr<hlo::Module> read_compiled_module(Path path, std::optional<std::string> choice,
+                                                  const std::optional<Path>& plugin) {
+  if (is_folder(path)) {
+    const hlo::DumpFolder dump = hlo::modules_by_cost(path);
+    for (const std::string& warning : dump.warnings_for(choice)) print_warning(warning);
+    path = hlo::optimized_dump_beside(dump.choose(std::exchange(choice, {})));
+    print_note(wg::format("Taking {}.", path.string()));
+  }
+  std::shared_ptr<hlo::Module> module = hlo::choose_module(read_as_hlo(path, plugin), choice);
+  for (const std::string& note : hlo::skipped_attribute_notes(*module)) print_warning(note);
+  return module;
 }
 
 hlo::Program load_in_worker(const worker::Worker& worker, const suite::HloOptions& options, DeviceKind device) {

@@ -16,6 +16,10 @@ constexpr std::string_view kStableHloCommand = "internal-stablehlo";
 // jaxlib if none was given and the installed one cannot. Either runs in a process of its own. Throws Error.
 hlo::ModuleFile read_as_hlo(const Path& path, const std::optional<Path>& plugin);
 
+// One module of such a file, or an optimised one of a dump folder. Prints what the user should know of it.
+std::shared_ptr<hlo::Module> read_compiled_module(Path path, std::optional<std::string> choice,
+                                                  const std::optional<Path>& plugin);
+
 // load_for_device() of the worker's module, with the worker's runtime to translate.
 hlo::Program load_in_worker(const worker::Worker& worker, const suite::HloOptions& options, DeviceKind device);
 
