@@ -19,6 +19,8 @@
 namespace wg::cli {
 namespace {
 
+int error_status = kExitError;
+
 bool is_help(std::string_view word) { return word == "--help" || word == "-h"; }
 
 // For words that name no command.
@@ -65,6 +67,7 @@ int dispatch(std::string_view program, std::vector<std::string> words) {
     print(help_text(*command));
     return kExitOk;
   }
+  if (command->status_of_error != nullptr) error_status = command->status_of_error(words);
   return run_command_line(*command, words);
 }
 
@@ -87,5 +90,5 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     wg::print_error(error.what());
   }
-  return wg::cli::kExitError;
+  return wg::cli::error_status;
 }

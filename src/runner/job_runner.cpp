@@ -1,11 +1,16 @@
 #include "runner/job_runner.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "base/clock.hpp"
 #include "base/format.hpp"
 #include "base/hash.hpp"
 #include "base/interruption.hpp"
 #include "base/terminal.hpp"
 #include "measure/pooling.hpp"
+#include "workloads/hlo/hlo_kind.hpp"
+#include "workloads/hlo/variants.hpp"
 #include "workloads/kind.hpp"
 
 namespace wg::runner {
@@ -18,7 +23,17 @@ JobRunner::JobRunner(const suite::Job& job, JobPlace place)
     rows_by_name_[item.name];
     if (item.error) add_failure(item, item.status_on_error, *item.error);
   }
-  if (!cases_left().empty()) write_file(log_, "");
+  std::set<Path> logs;
+  for (const suite::Case& item : cases_left()) logs.insert(log_of(item));
+  for (const Path& log : logs) write_file(log, "");
+}
+
+std::string JobRunner::subfolder_of(const suite::Case& item) {
+  return workloads::is_variant(item) ? "/" + workloads::folder_of_variant(item) : "";
+}
+
+Path JobRunner::log_of(const suite::Case& item) const {
+  return Path(log_.parent_path().string() + subfolder_of(item)) / log_.filename();
 }
 
 std::vector<suite::Case> JobRunner::cases_left() const {
@@ -35,7 +50,14 @@ bool JobRunner::wants_another_process() const {
 }
 
 void JobRunner::run_process() {
-  run_cases(cases_left());
+  std::vector<suite::Case> cases = cases_left();
+  if (!cases.empty() && workloads::is_variant(cases[0])) {
+    // Forwards and backwards by turns, so that a steady drift cancels.
+    if (processes_done_ % 2 == 1) std::ranges::reverse(cases);
+    for (const suite::Case& item : cases) run_cases({item});
+  } else {
+    run_cases(std::move(cases));
+  }
   ++processes_done_;
 }
 
@@ -43,9 +65,11 @@ worker::WorkerReport JobRunner::start_worker(const std::vector<suite::Case>& cas
   worker::Request request{job_, place_.target.device, place_.target.plugin};
   request.job.cases = cases;
   if (const auto interpreter = workloads::kind_named(job_.kind).interpreter) request.python = interpreter(job_);
-  if (processes_done_ == 0) {
-    request.folder = place_.folder;
-    request.folder_name = place_.folder_name;
+  if (workloads::is_variant(cases[0]))
+    request.job.settings.override_with({.xla_flags = *workloads::hlo_spec_of(cases[0]).flags});
+  if (processes_done_ == 0 && !place_.folder.empty()) {
+    request.folder = place_.folder.string() + subfolder_of(cases[0]);
+    request.folder_name = place_.folder_name + subfolder_of(cases[0]);
   }
   const int64_t processes = job_.settings.processes.value_or(1);
   const auto on_progress = [&](std::string_view phase) {
@@ -54,7 +78,7 @@ worker::WorkerReport JobRunner::start_worker(const std::vector<suite::Case>& cas
                                      : phase);
   };
   const int64_t start_ns = now_ns();
-  worker::WorkerReport report = place_.run_worker(request, {log_, on_progress});
+  worker::WorkerReport report = place_.run_worker(request, {log_of(cases[0]), on_progress});
   elapsed_ns_ += now_ns() - start_ns;
   versions_.merge(report.versions);
   return report;
@@ -143,7 +167,8 @@ std::vector<Benchmark> JobRunner::rows() const {
       row.notes.push_back(
           wg::format("{} after {} of {} processes", kInterruptedReason, processes_of(item.name), wanted));
     row.elapsed_ns = static_cast<double>(elapsed_ns_) / static_cast<double>(job_.cases.size());
-    if (!place_.folder.empty()) row.artifacts["log"] = place_.folder_name + "/" + log_.filename().string();
+    if (!place_.folder.empty())
+      row.artifacts["log"] = place_.folder_name + subfolder_of(item) + "/" + log_.filename().string();
   }
   return rows;
 }

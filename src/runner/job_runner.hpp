@@ -37,6 +37,9 @@ class JobRunner {
 
  private:
   std::vector<suite::Case> cases_left() const;
+  // From the job's folder to that of a case; empty unless it has one of its own.
+  static std::string subfolder_of(const suite::Case& item);
+  Path log_of(const suite::Case& item) const;
   // Starts workers until each of these cases has a row. True if the last one hung in a phase that is no case's own.
   bool run_cases(std::vector<suite::Case> cases);
   void run_each_alone(std::vector<suite::Case> cases);

@@ -273,7 +273,7 @@ bool RunOutcome::all_trusted() const {
 RunOutcome run_jobs(std::vector<suite::Job> jobs, const RunOptions& options) {
   Progress progress;
   Run run(std::move(jobs), options);
-  if (!options.cluster || options.cluster->rank == 0) run.announce();
+  if (options.announces && (!options.cluster || options.cluster->rank == 0)) run.announce();
   const int signal = until_interrupted([&] {
     run.prepare(progress);
     while (!run.done()) run.step(progress);

@@ -21,6 +21,8 @@ struct RunOptions {
   std::optional<std::string> interleaving;
   // For one rank of several, which all run the same jobs.
   std::optional<Cluster> cluster;
+  // Whether to say where it runs.
+  bool announces = true;
 };
 
 struct RunOutcome {

@@ -24,6 +24,8 @@ WORKING = {
     "build": "-- true",
     "digest": "build.log",
     "compare": "old new",
+    "bisect": "m.hlo --flags=--xla_a=1",
+    "extract": "m.hlo",
     "report": "new",
     "merge": "new",
     "history add": "new",
@@ -173,7 +175,8 @@ def test_a_dash_is_standard_input(warpgauge, inputs, line, file):
 def test_every_json_has_a_schema(warpgauge, inputs, program):
     schemas = {"run": "list", "gemm": "list", "trace": "stats", "merge": "results"}
     for command, option in own_options():
-        if option.flag == "--json":
+        # These two must run or write something, which their own tests hold to the schemas.
+        if option.flag == "--json" and command not in ["bisect", "extract"]:
             rest = ["--", *program("init launch:a")] if command == "trace" else WORKING[command].split()
             validate(schemas.get(command, command.split()[0]), warpgauge.json(command, *rest))
     with pytest.raises(AssertionError, match="lacks.*benchmarks.colour"):

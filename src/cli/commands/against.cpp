@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cli/commands/comparing.hpp"
 #include "cli/commands/sharding.hpp"
+#include "compare/modules.hpp"
 #include "model/comparison_json.hpp"
 #include "report/comparison_text.hpp"
 #include "report/results_html.hpp"
@@ -25,12 +26,16 @@ void check_combination(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Option> against_options() {
-  return {{.name = "against",
-           .value_name = "BASELINE",
-           .help = "Compare with another module, suite, plugin or XLA flag, taking turns on one card in 8 processes "
-                   "each unless --processes is given; may repeat",
-           .section = "Comparing"},
-          kThresholdOption};
+  return {
+      {.name = "against",
+       .value_name = "BASELINE",
+       .help = "Compare with another module, suite, plugin or XLA flag, taking turns on one card in 8 processes "
+               "each unless --processes is given; may repeat",
+       .section = "Comparing"},
+      kThresholdOption,
+      {"variants", "FLAGS",
+       "Rank each module under this set of XLA flags among the others given, taking turns in 5 processes each unless "
+       "--processes is given; NAME=FLAGS names it, and '' has no flags; may repeat"}};
 }
 
 int run_against(runner::Variant after, const suite::Settings& settings, const Arguments& arguments) {
@@ -38,10 +43,17 @@ int run_against(runner::Variant after, const suite::Settings& settings, const Ar
   const compare::Rules rules{.threshold = *arguments.percentage("threshold")};
   const runner::RunOptions options = after.options;
   const TemporaryFolder scratch;
+  // Comparing instructions takes the files that a run keeps.
+  if (!options.out && std::ranges::count(after.jobs, "hlo", &suite::Job::kind) > 0)
+    after.options.out = scratch.path() / "out";
+  const Path new_folder = after.options.out.value_or(Path());
   runner::Variant before = runner::pair_with_baseline(after, runner::parse_baseline(arguments.all("against")), settings,
                                                       arguments.all("filter"), scratch.path());
+  const Path old_folder = before.options.out.value_or(Path());
   const auto [old_run, new_run] = runner::run_interleaved(std::move(before), std::move(after));
   Comparison comparison = compare::compare({&old_run.results, 1}, new_run.results, rules);
+  compare::add_module_diffs({&old_run.results, 1}, compare::modules_beside(old_folder), new_run.results,
+                            compare::modules_beside(new_folder), comparison);
   comparison.old_name = join(arguments.all("against"), " ");
   comparison.new_name = join(arguments.operands, " ");
   if (options.out) {

@@ -19,6 +19,8 @@ Command trace_command();
 Command build_command();
 Command digest_command();
 Command compare_command();
+Command bisect_command();
+Command extract_command();
 Command report_command();
 Command merge_command();
 Command history_add_command();
@@ -34,11 +36,11 @@ Command man_command();
 std::vector<Topic> topics() {
   return {
       {"Measuring", {run_command(), gemm_command()}},
-      {"Explaining", {trace_command(), stats_command(), cost_command(), convert_command()}},
+      {"Explaining", {trace_command(), stats_command(), cost_command(), extract_command(), convert_command()}},
       {"Building", {build_command(), digest_command()}},
       {"Results",
-       {compare_command(), report_command(), merge_command(), history_add_command(), history_list_command(),
-        history_show_command(), history_changes_command(), history_export_command()}},
+       {compare_command(), bisect_command(), report_command(), merge_command(), history_add_command(),
+        history_list_command(), history_show_command(), history_changes_command(), history_export_command()}},
       {"Setting up", {doctor_command(), init_command(), completions_command(), man_command()}},
       {"XLA's tools",
        {xla_runner_command(), xla_compute_cost_command(), xla_get_device_stats_command(),

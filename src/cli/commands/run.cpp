@@ -1,3 +1,5 @@
+#include "cli/commands/run.hpp"
+
 #include "base/error.hpp"
 #include "cli/commands/against.hpp"
 #include "cli/commands/distributed.hpp"
@@ -8,11 +10,11 @@
 #include "runner/sharding/sharded_run.hpp"
 #include "suite/reader/suite.hpp"
 #include "workloads/hlo/hlo_kind.hpp"
+#include "workloads/hlo/variants.hpp"
 
 namespace wg::cli {
-namespace {
 
-suite::Settings read_settings(const Arguments& arguments) {
+suite::Settings read_run_settings(const Arguments& arguments) {
   suite::Settings settings = read_measuring_options(arguments);
   settings.mode = arguments.choice<suite::ModeChoice>("mode");
   for (const std::string& flags : arguments.all("xla-flags")) {
@@ -26,11 +28,28 @@ suite::Settings read_settings(const Arguments& arguments) {
   return settings;
 }
 
+namespace {
+
+// Those of the command line replace a suite's.
+std::vector<suite::Job> with_variants(std::vector<suite::Job> jobs, const Arguments& arguments) {
+  if (!arguments.has("variants")) return jobs;
+  if (arguments.has("against"))
+    throw Error("--variants does not go with --against", "Make the baseline the first variant.");
+  if (std::ranges::count(jobs, "hlo", &suite::Job::kind) == 0)
+    throw Error("--variants gives XLA flags, but no benchmark here runs through XLA", "Give it a module.");
+  std::vector<workloads::FlagSet> sets;
+  for (const std::string& text : arguments.all("variants")) sets.push_back(workloads::parse_flag_set(text));
+  for (suite::Job& job : jobs) {
+    if (job.kind == "hlo") workloads::set_variants(job, sets);
+  }
+  return jobs;
+}
+
 int run_benchmarks(const Arguments& arguments) {
-  const suite::Settings settings = read_settings(arguments);
+  const suite::Settings settings = read_run_settings(arguments);
   const TemporaryFolder scratch;
-  std::vector<suite::Job> jobs =
-      finalize_jobs(suite::load_jobs(arguments.operands, scratch.path(), settings.hlo.module), settings);
+  std::vector<suite::Job> jobs = finalize_jobs(
+      with_variants(suite::load_jobs(arguments.operands, scratch.path(), settings.hlo.module), arguments), settings);
   runner::RunOptions options{.target = worker::TargetOptions{arguments.choice<DeviceKind>("device"),
                                                              arguments.text("plugin"), settings.timeout_ns},
                              .out = arguments.text("out")};

@@ -130,6 +130,8 @@ struct Command {
   std::vector<std::string_view> examples;
   // Turns another tool's command line into the options above, before it is parsed. Throws Error.
   std::vector<std::string> (*respell)(const std::vector<std::string>&) = nullptr;
+  // For a caller to whom 2 means something else.
+  int (*status_of_error)(const std::vector<std::string>& words) = nullptr;
   // Returns the exit status.
   int (*run)(const Arguments&) = nullptr;
 };

@@ -8,6 +8,7 @@
 #include "tensor/difference.hpp"
 #include "tensor/fill.hpp"
 #include "workloads/hlo/hlo_benchmark.hpp"
+#include "workloads/hlo/variants.hpp"
 
 namespace wg::workloads {
 namespace {
@@ -48,7 +49,9 @@ std::vector<suite::Job> plan(const suite::SuiteValue& entry, suite::Job job) {
   } else if (fill != nullptr) {
     rules.push_back(fill_rule("*", *fill));
   }
-  return {hlo_job(std::move(job), entry.find("file")->as_path(), rules)};
+  job = hlo_job(std::move(job), entry.find("file")->as_path(), rules);
+  if (const suite::SuiteValue* variants = entry.find("variants")) set_variants(job, read_flag_sets(*variants));
+  return {std::move(job)};
 }
 
 // The module, and files that XLA's flags name, such as autotuning results. $XLA_FLAGS may itself be a file's name.
@@ -57,6 +60,8 @@ std::vector<InputFile> inputs(const suite::Case& item, const suite::Settings& se
   const std::string inherited = environment("XLA_FLAGS").value_or("");
   std::vector<std::string_view> flags = split_words(inherited);
   flags.insert(flags.end(), settings.xla_flags.begin(), settings.xla_flags.end());
+  const std::vector<std::string> own = hlo_spec_of(item).flags.value_or(std::vector<std::string>());
+  flags.insert(flags.end(), own.begin(), own.end());
   for (const std::string_view flag : flags) {
     const bool is_output = contains(flag.substr(0, flag.find('=')), "_dump_");
     if (!is_output && is_file(value_of_argument(flag))) files.push_back({value_of_argument(flag)});
@@ -70,7 +75,7 @@ Kind hlo_kind() {
   return {.name = "hlo",
           .marker = "file",
           .keys = {"file", "fill", "xla_flags", "autotune_cache", "module", "devices", "unsharded", "passes", "check",
-                   "check_flags", "check_tolerance", "roofline", "runtime", "import", "mock_hosts"},
+                   "check_flags", "check_tolerance", "roofline", "runtime", "import", "mock_hosts", "variants"},
           .runs_through_xla = true,
           .log_name = "xla.log",
           .plan = plan,
@@ -82,7 +87,7 @@ suite::Job hlo_job(suite::Job job, const Path& file, const std::vector<FillRule>
   job.kind = "hlo";
   suite::Case& item =
       job.cases.emplace_back(suite::Case{.name = job.name, .workload = {.kind = job.kind, .file = file}});
-  item.spec = compact_json_text(to_json_value(HloSpec{file, fills}));
+  item.spec = hlo_spec_text({file, fills});
   for (const FillRule& rule : fills) item.workload.parameters["fill." + rule.parameter] = rule.fill;
   return job;
 }
@@ -90,6 +95,8 @@ suite::Job hlo_job(suite::Job job, const Path& file, const std::vector<FillRule>
 HloSpec hlo_spec_of(const suite::Case& item) {
   return read_json_value<HloSpec>(parse_json(item.spec, item.name), item.name);
 }
+
+std::string hlo_spec_text(const HloSpec& spec) { return compact_json_text(to_json_value(spec)); }
 
 std::vector<std::string> split_xla_flags(std::string_view text) {
   std::vector<std::string> flags;

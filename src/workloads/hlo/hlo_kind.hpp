@@ -19,10 +19,13 @@ struct HloSpec {
   std::string file;
   // Later rules win.
   std::vector<FillRule> fills;
+  // Of a variant; they come after the job's.
+  std::optional<std::vector<std::string>> flags;
 
   static void fields(auto& self, auto& visit) {
     WG_FIELD(file);
     WG_FIELD(fills);
+    WG_FIELD(flags);
   }
 };
 
@@ -32,6 +35,7 @@ Kind hlo_kind();
 // `job`, which has a name, with one case for this module.
 suite::Job hlo_job(suite::Job job, const Path& file, const std::vector<FillRule>& fills = {});
 HloSpec hlo_spec_of(const suite::Case& item);
+std::string hlo_spec_text(const HloSpec& spec);
 
 // Splits text as XLA splits $XLA_FLAGS: at spaces, except inside quotes. Throws Error for what is not a flag.
 std::vector<std::string> split_xla_flags(std::string_view text);

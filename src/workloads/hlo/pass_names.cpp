@@ -30,6 +30,10 @@ bool is_among_constants(std::string name) {
 
 }  // namespace
 
+std::string unknown_pass_note(std::string_view flag, std::string_view pass) {
+  return wg::format("{} names '{}', but this XLA seems to have no such pass", flag, pass);
+}
+
 std::vector<std::string> unknown_pass_notes() {
   // Newer XLA can also select a pass by its place or its number.
   const auto is_plain = [](char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '_'; };
@@ -40,7 +44,7 @@ std::vector<std::string> unknown_pass_notes() {
     if (flag == word || (flag != "--xla_disable_hlo_passes" && flag != "--xla_enable_hlo_passes_only")) continue;
     for (const std::string_view name : split(word.substr(flag.size() + 1), ',')) {
       if (std::ranges::all_of(name, is_plain) && !is_among_constants(std::string(name)))
-        notes.push_back(wg::format("{} names '{}', but this XLA seems to have no such pass", flag, name));
+        notes.push_back(unknown_pass_note(flag, name));
     }
   }
   return notes;

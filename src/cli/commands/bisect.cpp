@@ -1,0 +1,211 @@
+#include "bisect/bisect.hpp"
+
+#include <unistd.h>
+
+#include "base/format.hpp"
+#include "base/interruption.hpp"
+#include "base/process.hpp"
+#include "base/terminal.hpp"
+#include "cli/commands/options.hpp"
+#include "cli/commands/run.hpp"
+#include "model/versioned_json.hpp"
+#include "report/bisection_text.hpp"
+#include "runner/baseline.hpp"
+#include "suite/reader/suite.hpp"
+#include "workloads/hlo/hlo_kind.hpp"
+
+namespace wg::cli {
+namespace {
+
+// To `git bisect run`, every other status from 1 to 127 is a bad commit.
+constexpr int kGitSkip = 125;
+constexpr int kGitAbort = 128;
+
+// The options of `run` that say what is timed, and how.
+constexpr std::string_view kFromRun[] = {"device",  "filter",    "plugin",    "runtime",    "import",
+                                         "module",  "devices",   "unsharded", "passes",     "mode",
+                                         "cache",   "precision", "max-time",  "iterations", "warmup-iterations",
+                                         "timeout", "seed"};
+
+void check_bisect_usage(const Arguments& arguments) {
+  const bool is_git = arguments.enabled("git");
+  if (arguments.has("flags") + arguments.has("plugins") + is_git != 1)
+    throw Error("bisect needs one of --flags, --plugins and --git", "For example: --flags='--xla_a=1 --xla_b=2'");
+  if (is_git != arguments.has("against"))
+    throw Error("--git and --against go together", "Give a good module, suite or plugin from outside the checkout.");
+  if (!is_git && !arguments.child_command.empty()) throw Error("a command to run first is for --git", "Leave it out.");
+  if (arguments.has("plugins") && arguments.has("plugin"))
+    throw Error("--plugin does not go with --plugins", "Leave it out.");
+  if (!arguments.has("plugins") && arguments.operands.size() > 1)
+    throw Error(wg::format("bisect did not expect '{}'", arguments.operands[1]), "It takes one module or suite.");
+  if (arguments.enabled("resume") && (is_git || !arguments.has("out")))
+    throw Error(is_git ? "--resume does not go with --git" : "--resume needs a folder for the results",
+                is_git ? "git keeps its own place." : "Add --out DIR.");
+  if (arguments.text("mode") == "both") throw Error("bisect takes one mode", "Give burst or sustained.");
+}
+
+void require_one_case(const std::vector<suite::Job>& jobs) {
+  int64_t cases = 0;
+  for (const suite::Job& job : jobs) cases += std::ssize(job.cases);
+  if (cases == 1) return;
+  throw Error(wg::format("bisect takes one benchmark, and this makes {}", cases),
+              "Choose one with --filter; 'warpgauge run FILE --list' shows their names.");
+}
+
+runner::Variant read_benchmark(const std::string& file, const suite::Settings& settings, const Arguments& arguments,
+                               const Path& scratch) {
+  return {finalize_jobs(suite::load_jobs({file}, scratch, settings.hlo.module), settings),
+          {.target = {arguments.choice<DeviceKind>("device"), arguments.text("plugin"), settings.timeout_ns}}};
+}
+
+// A shell turns `--plugins builds/*.so` into one value and many operands.
+std::vector<std::string> take_plugins(const Arguments& arguments, std::vector<std::string>& files) {
+  std::vector<std::string> plugins;
+  for (const std::string& list : arguments.all("plugins")) {
+    for (const std::string_view plugin : is_file(list) ? std::vector<std::string_view>{list} : split(list, ',')) {
+      if (!trim(plugin).empty()) plugins.emplace_back(trim(plugin));
+    }
+  }
+  const auto is_plugin = [](const std::string& file) {
+    return file.ends_with(".so") || runner::parse_baseline({file}).plugin;
+  };
+  std::ranges::copy_if(files, std::back_inserter(plugins), is_plugin);
+  std::erase_if(files, is_plugin);
+  if (files.size() != 1)
+    throw Error("bisect needs one module or suite beside the plugins", "Give it before --plugins.");
+  return plugins;
+}
+
+int present_bisection(const Bisection& bisection, const Arguments& arguments, int if_unclear) {
+  const std::string json = json_text(to_versioned_json(bisection));
+  if (const std::optional<Path> out = arguments.text("out")) write_file(*out / "bisection.json", json);
+  print(arguments.enabled("json") ? json : report::bisection_text(bisection, Terminal::standard_output()));
+  if (arguments.has("out")) print_note(wg::format("Results are in {}.", *arguments.text("out")));
+  return bisection.verdict == Outcome::kSlower ? kExitFinding
+         : bisection.verdict == Outcome::kSame ? kExitOk
+                                               : if_unclear;
+}
+
+// A baseline that is the file under test would make every commit good.
+runner::Baseline read_git_baseline(const Arguments& arguments) {
+  runner::Baseline baseline = runner::parse_baseline(arguments.all("against"));
+  std::vector<std::string> files = baseline.files;
+  if (baseline.plugin) files.push_back(*baseline.plugin);
+  for (const std::string& file : files) {
+    std::error_code absent;
+    if (!std::filesystem::exists(file, absent))
+      throw Error(wg::format("there is no baseline {}", file), "Check its path.");
+    if (std::filesystem::equivalent(
+            file, file == baseline.plugin ? arguments.text("plugin").value_or("") : arguments.operands[0], absent))
+      throw Error(wg::format("the baseline {} is the file under test", file), "Copy a good one out of the checkout.");
+  }
+  return baseline;
+}
+
+int judge_this_commit(const suite::Settings& settings, const bisect::Options& options, const Arguments& arguments) {
+  const runner::Baseline baseline = read_git_baseline(arguments);
+  const TemporaryFolder scratch;
+  runner::Variant benchmark;
+  try {
+    if (!arguments.child_command.empty()) {
+      const ExitStatus status =
+          Child({.arguments = arguments.child_command, .descriptors = {{STDOUT_FILENO, STDERR_FILENO}}}).wait();
+      if (!status.ok()) throw Error(wg::format("{} {}", shell_quote(arguments.child_command), status.describe()));
+    }
+    benchmark = read_benchmark(arguments.operands[0], settings, arguments, scratch.path());
+    std::vector<suite::Job> chosen = benchmark.jobs;
+    filter_jobs(chosen, arguments.all("filter"));
+  } catch (const Error& error) {
+    const Bisection skipped{.benchmark = arguments.operands[0],
+                            .over = "commit",
+                            .candidate_count = 1,
+                            .metric = options.metric,
+                            .threshold = options.policy.threshold,
+                            .trials = {{.candidates = {"this commit"}, .error = error.what()}}};
+    return present_bisection(skipped, arguments, kGitSkip);
+  }
+  const runner::Variant before =
+      runner::pair_with_baseline(benchmark, baseline, settings, arguments.all("filter"), scratch.path());
+  require_one_case(before.jobs);
+  require_one_case(benchmark.jobs);
+  return present_bisection(bisect::judge_commit(before, benchmark, options), arguments, kGitSkip);
+}
+
+int bisect_candidates(const suite::Settings& settings, const bisect::Options& options, const Arguments& arguments) {
+  std::vector<std::string> files = arguments.operands;
+  const std::vector<std::string> plugins =
+      arguments.has("plugins") ? take_plugins(arguments, files) : std::vector<std::string>();
+  const std::vector<std::string> flags = workloads::split_xla_flags(join(arguments.all("flags"), " "));
+  const TemporaryFolder scratch;
+  runner::Variant benchmark = read_benchmark(files[0], settings, arguments, scratch.path());
+  filter_jobs(benchmark.jobs, arguments.all("filter"));
+  require_one_case(benchmark.jobs);
+  return present_bisection(arguments.has("plugins") ? bisect::bisect_plugins(benchmark, plugins, options)
+                                                    : bisect::bisect_flags(benchmark, flags, options),
+                           arguments, kExitInconclusive);
+}
+
+int run_bisect(const Arguments& given) {
+  check_bisect_usage(given);
+  // Those that bisect lacks read as not given.
+  Arguments arguments = given;
+  for (const Option& option : run_command().options) arguments.options.try_emplace(std::string(option.name));
+  suite::Settings settings = read_run_settings(arguments);
+  const bisect::Options options{{*arguments.percentage("threshold"), static_cast<size_t>(*settings.processes)},
+                                *arguments.choice<Metric>("metric"),
+                                arguments.text("out"),
+                                arguments.enabled("resume")};
+  settings.processes = 1;
+  try {
+    return (arguments.enabled("git") ? judge_this_commit : bisect_candidates)(settings, options, arguments);
+  } catch (const Interrupted& interruption) {
+    print_warning(options.out && !arguments.enabled("git") ? "interrupted; --resume goes on from here" : "interrupted");
+    return 128 + interruption.signal;
+  }
+}
+
+}  // namespace
+
+Command bisect_command() {
+  Command command{
+      .name = "bisect",
+      .summary = "Find the XLA flags, plugin or commit that made a benchmark slower",
+      .operands = "FILE [-- COMMAND...]",
+      .min_operands = 1,
+      .max_operands = kAnyNumber,
+      .reads = {Content::kModule, Content::kSuite},
+      .runs_child = true,
+      .options =
+          {{"flags", "FLAGS", "The XLA flags to search; each disabled pass counts as one; may repeat"},
+           {"plugins", "LIST", "The builds to search, from the oldest to the newest; may repeat"},
+           {"git", "", "Judge this commit for 'git bisect run', after running the COMMAND that builds it, if any"},
+           {"against", "BASELINE", "With --git: a good module, suite or plugin, from outside the checkout; may repeat"},
+           {"threshold", "PERCENT", "The smallest slowdown to look for", "2%"},
+           {"metric", "", "The time of a GPU's row to go by", "busy", {"busy", "span", "loop"}},
+           {"processes", "N", "The most fresh processes for one question about a trial", "8"},
+           in_section("Output", {"out", "DIR", "Keep every process's time here, and the results that show a culprit"}),
+           {"resume", "", "Keep the processes that are in --out already, and go on"},
+           kJsonOption},
+      .details = {"FILE is a module, or a suite of which --filter leaves one benchmark. A trial is one set of flags or "
+                  "one plugin. It gets more processes only while its answer is unclear, and fresh ones confirm each "
+                  "culprit. Flags that do harm only together are found too."},
+      .statuses =
+          "0 if nothing is slower; 1 if there is a culprit; 2 for an error; 3 if it cannot tell. With --git: 0 for a "
+          "good commit; 1 for a bad one; 125 if it cannot tell, build or run; 128 for an error, which stops git",
+      .examples = {"warpgauge bisect step.hlo --flags=\"$(cat flags.txt)\"",
+                   "warpgauge bisect step.hlo --plugins builds/*.so --out search",
+                   "git bisect run warpgauge bisect step.hlo --git --against ../good.hlo -- make step.hlo"},
+      .status_of_error =
+          [](const std::vector<std::string>& words) {
+            const auto end = std::ranges::find(words, "--");
+            return std::find(words.begin(), end, "--git") != end ? kGitAbort : kExitError;
+          },
+      .run = run_bisect};
+  command.options.push_back(in_section("As for run", {"xla-flags", "FLAGS", "Flags that every trial has; may repeat"}));
+  for (const Option& option : run_command().options) {
+    if (std::ranges::count(kFromRun, option.name) > 0) command.options.push_back(in_section("", option));
+  }
+  return command;
+}
+
+}  // namespace wg::cli

@@ -1,0 +1,151 @@
+#include <algorithm>
+#include <set>
+
+#include "base/format.hpp"
+#include "base/interruption.hpp"
+#include "base/terminal.hpp"
+#include "cli/commands/options.hpp"
+#include "extract/choosing.hpp"
+#include "extract/reproducing.hpp"
+#include "hlo/dump_folder.hpp"
+#include "model/versioned_json.hpp"
+#include "report/reproducer_text.hpp"
+#include "results/kept_module.hpp"
+#include "results/load.hpp"
+#include "workloads/hlo/stablehlo.hpp"
+
+namespace wg::cli {
+namespace {
+
+extract::Origin origin_in_results(const Path& path, const Arguments& arguments) {
+  Results results = results::load_run(path, results::Samples::kSkip);
+  std::vector<Benchmark>& rows = results.benchmarks;
+  std::erase_if(rows, [](const Benchmark& row) { return !row.artifacts.contains("optimized_hlo"); });
+  if (rows.empty()) throw Error(wg::format("{} has kept no module", path.string()), "Run one with --out DIR.");
+  std::vector<std::string> names;
+  for (const Benchmark& row : rows) names.push_back(row.name);
+  if (const std::optional<std::string> pattern = arguments.text("filter")) {
+    const bool is_name = std::ranges::count(names, *pattern) > 0;
+    std::erase_if(rows, [&](const Benchmark& row) {
+      return is_name ? row.name != *pattern : !contains(row.name, *pattern) && !glob_match(*pattern, row.name);
+    });
+  }
+  if (rows.size() != 1) {
+    throw Error(wg::format("extract takes one benchmark, and this makes {}", rows.size()),
+                "Choose with --filter from: " + shorten(join(names, ", "), 400));
+  }
+  std::optional<std::string> text = results::kept_module_text(path, rows[0]);
+  if (!text) {
+    throw Error(wg::format("{} is not beside {}", rows[0].artifacts.at("optimized_hlo"), path.string()),
+                "Give the whole folder that 'run --out' wrote.");
+  }
+  return {results::parse_kept_module(std::move(*text), rows[0], results.machine), rows[0], results.machine};
+}
+
+extract::Origin read_origin(const Arguments& arguments) {
+  const Path path = arguments.operands[0];
+  const bool is_results = path != "-" && contents::content_of(path) == Content::kResults;
+  if (arguments.has(is_results ? "module" : "filter"))
+    throw Error(is_results ? "--module is for a file of modules" : "--filter is for results",
+                "Use the other of --filter and --module.");
+  if (is_results) return origin_in_results(path, arguments);
+  return {workloads::read_compiled_module(path, arguments.text("module"), arguments.text("plugin"))};
+}
+
+std::vector<const hlo::Instruction*> choose_instructions(const extract::Origin& origin, const Arguments& arguments) {
+  if (arguments.operands.size() > 1 && arguments.has("top"))
+    throw Error("--top and names both choose instructions", "Give one of them.");
+  std::vector<const hlo::Instruction*> chosen;
+  for (const std::string& name : std::span(arguments.operands).subspan(1)) {
+    const hlo::Instruction* instruction = &extract::instruction_named(*origin.module, name);
+    if (std::ranges::count(chosen, instruction) == 0) chosen.push_back(instruction);
+  }
+  if (!chosen.empty()) return chosen;
+  const Roofline* roofline = origin.row && origin.row->roofline ? &*origin.row->roofline : nullptr;
+  chosen = extract::costliest_instructions(*origin.module, roofline, rows_to_show(arguments));
+  if (chosen.empty())
+    throw Error(wg::format("no instruction of '{}' does work that can run alone", origin.module->name));
+  return chosen;
+}
+
+// Some file systems take names that differ only in case as the same.
+std::string free_file_name(const std::string& instruction, std::set<std::string>& taken) {
+  std::string name = safe_file_name(instruction);
+  while (!taken.insert(to_lower(name)).second) name += '_';
+  return name + ".hlo";
+}
+
+int run_extract(const Arguments& arguments) {
+  const extract::Origin origin = read_origin(arguments);
+  const std::vector<const hlo::Instruction*> chosen = choose_instructions(origin, arguments);
+  if (!origin.module->is_scheduled)
+    print_warning("the module is not optimised, so it has no fusions yet; give the results of 'run --out', or a dump");
+  const bool times = arguments.enabled("time");
+  if (!arguments.has("out") && !times) {
+    if (chosen.size() > 1 || arguments.enabled("json"))
+      throw Error("the modules have nowhere to go", "Add --out DIR, or --time.");
+    print(extract::reproducer_text(origin, *chosen[0]));
+    return kExitOk;
+  }
+  const TemporaryFolder scratch;
+  const Path folder = arguments.text("out").value_or(scratch.path());
+  runner::RunOptions options{.target = {arguments.choice<DeviceKind>("device"), arguments.text("plugin")}};
+  if (origin.row && !options.target.device) options.target.device = origin.row->device;
+  std::vector<Reproducer> reproducers;
+  std::set<std::string> names;
+  for (const hlo::Instruction* instruction : chosen) {
+    Reproducer& reproducer = reproducers.emplace_back(extract::describe_reproducer(origin, *instruction));
+    const Path file = folder / free_file_name(reproducer.instruction, names);
+    std::error_code absent;
+    if (std::filesystem::equivalent(file, arguments.operands[0], absent))
+      throw Error(wg::format("{} would overwrite the input", file.string()), "Give another --out.");
+    write_file(file, extract::reproducer_text(origin, *instruction));
+    if (arguments.has("out")) reproducer.file = file;
+    try {
+      if (times) extract::time_reproducer(origin, *instruction, file, options, reproducer);
+    } catch (const Interrupted& interruption) {
+      return 128 + interruption.signal;
+    }
+    options.announces = false;
+  }
+  Json object = versioned_object();
+  object["reproducers"] = to_json_value(reproducers);
+  print(arguments.enabled("json") ? json_text(object)
+                                  : report::reproducers_text(reproducers, Terminal::standard_output()));
+  return std::ranges::any_of(reproducers, [](const Reproducer& each) { return each.error.has_value(); }) ? kExitFinding
+                                                                                                         : kExitOk;
+}
+
+}  // namespace
+
+Command extract_command() {
+  return {.name = "extract",
+          .summary = "Cut a fusion or library call out of a module, to time it or to report it",
+          .operands = "SOURCE [INSTRUCTION...]",
+          .min_operands = 1,
+          .max_operands = kAnyNumber,
+          .reads = {Content::kResults, Content::kModule},
+          .options = {{"top", "N", "Without names, take this many of the costliest instructions; 0 for all", "1"},
+                      {"filter", "PATTERN", "Of several benchmarks in the results, the one with this in its name"},
+                      kModuleOption,
+                      {"time", "", "Run each alone, and set its time beside that in the module"},
+                      {"device",
+                       "",
+                       "Where to run; auto takes the kind that the results are from",
+                       "auto",
+                       {"auto", "gpu", "cpu"}},
+                      kPluginOption,
+                      in_section("Output",
+                                 {"out", "DIR", "Write each module here, as INSTRUCTION.hlo (default: print the one)"}),
+                      kJsonOption},
+          .details =
+              {"SOURCE is what 'run --out' wrote, an optimised module, or a folder from --xla_dump_to. INSTRUCTION is "
+               "a name in it, or a fusion's kernel. Each module keeps the layouts, the autotuner's choice and the "
+               "source lines, and runs without XLA's passes."},
+          .statuses = "0 if all went well; 1 if a module failed to run; 2 for an error",
+          .examples = {"warpgauge extract results fusion.123 > bug.hlo",
+                       "warpgauge extract results --top 5 --time --out small"},
+          .run = run_extract};
+}
+
+}  // namespace wg::cli
