@@ -57,10 +57,10 @@ class Outcome(NamedTuple):
 
     def check(self):
         # On a busy machine a comparison may find anything.
-        statuses = [0, 1, 3] if self.step.source.startswith("warpgauge compare") else [0]
+        statuses = [0, 1, 3] if self.step.source.startswith(("warpgauge compare", "warpgauge bisect")) else [0]
         assert self.status in statuses, f"{self.step.source}\n{self.output}"
         # What is read from the repository's own files comes out the same on every machine.
-        if re.match(r"warpgauge (cost|digest|stats) (examples|tests)/", self.step.source):
+        if re.match(r"warpgauge (compare|cost|digest|stats) (examples|tests)/", self.step.source):
             pattern = "".join(r"(.*\n)*" if line == CUT else re.escape(line) + r"\n" for line in self.step.shown)
             assert not self.step.shown or re.fullmatch(pattern, self.output), (
                 f"stale:\n{self.step.source}\n{self.output}"

@@ -99,7 +99,16 @@ def jax_model(reader):
     assert "ran through jaxlib" in reader.after("ridge.mlir --").words
 
 
+def red_night(reader):
+    assert "is_scheduled=true" in (reader.folder / "bug.hlo").read_text()
+    search = reader.after("warpgauge bisect")
+    # Only a GPU is sure to time it well enough.
+    if reader.with_gpu or search.status == 1:
+        assert "--xla_disable_hlo_passes=fusion slows sgd_update" in search.words
+
+
 PROMISES = {
+    "red-night.md": red_night,
     "jax-model.md": jax_model,
     "nightly-benchmark.md": nightly_benchmark,
     "noisy-gemm.md": noisy_gemm,
