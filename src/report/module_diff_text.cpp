@@ -56,8 +56,9 @@ std::string_view what_happened(const ModuleChange& change) {
 }
 
 std::string first_change_sentence(const ModuleDiff& diff) {
+  constexpr size_t kLongestDetails = 100;
   const ModuleChange& first = diff.changes.front();
-  const std::string details = details_of(first);
+  const std::string details = shorten(details_of(first), kLongestDetails);
   const std::string subject = wg::format("{}{}{} {}{}", first.work, first.source ? " at " + short_source(first) : "",
                                          first.count > 1 ? wg::format(", in {} places,", first.count) : "",
                                          what_happened(first), details.empty() ? "" : " (" + details + ")");

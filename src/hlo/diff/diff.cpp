@@ -306,6 +306,13 @@ class Differ {
   }
 
   void add_notes() {
+    const Both<int64_t> loops{outlines_[0]->open_loops, outlines_[1]->open_loops};
+    if (loops[0] != loops[1] || (loops[0] > 0 && !diff_.has_times() && !diff_.changes.empty())) {
+      diff_.notes.push_back(
+          wg::format("flops, bytes and executions count one trip of a loop whose trips are not known: {} in the old "
+                     "module, {} in the new",
+                     loops[0], loops[1]));
+    }
     if (outlines_[0]->module.is_scheduled != outlines_[1]->module.is_scheduled)
       diff_.notes.emplace_back(
           "only one of the modules is optimised, so most of what differs is the compiler's usual work");
@@ -332,6 +339,11 @@ ModuleDiff diff_modules(const DiffInput& before, const DiffInput& after, Provena
   const Both<const DiffInput*> inputs{&before, &after};
   Both<std::optional<Outline>> outlines;
   parallel_for(2, [&](size_t side) { outlines[side].emplace(diff::outline_of(inputs[side]->module)); });
+  // More trips of a loop are a change, but not a count that only one of the modules lets us know.
+  for (std::optional<Outline>& outline : outlines) {
+    if (outlines[0]->open_loops != outlines[1]->open_loops) break;
+    for (Unit& unit : outline->units) unit.form = diff::mix(unit.form, std::hash<double>()(unit.runs));
+  }
   return Differ(inputs, {&*outlines[0], &*outlines[1]}, provenance).run();
 }
 

@@ -202,8 +202,14 @@ class Matcher {
   void link_by_origin(size_t side) {
     const size_t other = 1 - side;
     std::map<std::pair<Hash, double>, uint32_t> by_origin;
-    for (const uint32_t i : open_[other])
-      by_origin.emplace(std::pair(origin_of(unit(other, i).place), unit(other, i).place.depth), i);
+    for (const uint32_t i : open_[other]) {
+      const Unit& holder = unit(other, i);
+      by_origin.emplace(std::pair(origin_of(holder.place), holder.place.depth), i);
+      for (const uint32_t own : holder.values) {
+        if (!matching_.counterparts[other][own])
+          by_origin.emplace(std::pair(origin_of(value(other, own).place), holder.place.depth), i);
+      }
+    }
     for (const uint32_t i : orphans(side)) {
       const Place& place = unit(side, i).place;
       const Hash origin = origin_of(place);
@@ -234,13 +240,13 @@ class Matcher {
     const auto is_helped = [&](uint32_t i) {
       return is_linked_[node(side, i)] && outlines_[side]->heaviest(unit(side, i)).role == Role::kHeavy;
     };
-    // A pass that builds an operation from several smaller ones, such as a scan, names only the last.
+    // A pass that builds a reduction or a scan in stages names only the last.
     const auto is_stage_of = [&](uint32_t stage, uint32_t user) {
-      const Value& work = outlines_[side]->heaviest(unit(side, stage));
-      return !is_linked_[node(side, stage)] && work.role >= Role::kReduction && unit(side, stage).place.op_name == 0 &&
-             work.label == outlines_[side]->heaviest(unit(side, user)).label &&
-             work.instruction->opcode != Opcode::kCustomCall && !is_product(*work.instruction) &&
-             (is_linked_[node(side, user)] || unit(side, user).place.op_name != 0);
+      const Unit& early = unit(side, stage);
+      const Unit& late = unit(side, user);
+      return !is_linked_[node(side, stage)] && sums_up(outlines_[side]->heaviest(early)) &&
+             (early.place.op_name == 0 || early.place.op_name == late.place.op_name) &&
+             std::ranges::any_of(late.values, [&](uint32_t i) { return sums_up(value(side, i)); });
     };
     for (const uint32_t user : Indices(open_[side].rbegin(), open_[side].rend())) {
       for (const Instruction* operand : unit(side, user).instruction->operands) {

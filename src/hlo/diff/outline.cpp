@@ -133,6 +133,7 @@ class Outliner {
     place_values(result);
     for (Unit& unit : outline_.units) place_unit(unit);
     outline_.total = cost_.total;
+    outline_.open_loops = std::ranges::count_if(cost_.loops, [](const Loop& loop) { return !loop.trips; });
     return std::move(outline_);
   }
 
@@ -195,9 +196,9 @@ class Outliner {
       if (!starts_unit || !outline_.units[scope.unit].values.empty()) return result;
     }
     const uint32_t value = add_value(instruction, scope);
-    return role_of(instruction) == Role::kMove && !instruction.operands.empty()
-               ? first
-               : Flow{add_bias(value, instruction, scope)};
+    const Value& added = outline_.values[value];
+    if (!hands_on_its_operand(added)) return {add_bias(value, instruction, scope)};
+    return added.role == Role::kMove ? first : Flow{added.operands[0]};
   }
 
   Flow enter(const Instruction& instruction, Scope scope, Flow first) {
@@ -221,7 +222,6 @@ class Outliner {
               .runs = std::max(weight.flops, weight.bytes),
               .cost = cost_.prices[instruction.index] * weight,
               .origin = scope.caller};
-    unit.form = mix(unit.form, hash_of(unit.runs));
     if (instruction.opcode != kFusion) {
       for (const Instruction* operand : instruction.operands) unit.form = mix(unit.form, hash_of(*operand->shape));
     }
@@ -233,11 +233,26 @@ class Outliner {
   Value value_of(const Instruction& instruction) const {
     const std::vector<const Shape*> results = results_of(instruction);
     Value value{&instruction, role_of(instruction), label_of(instruction), results.empty() ? 0 : results[0]->elements};
+    if (is_product(instruction))
+      value.elements = instruction.operand_shape(0).elements + instruction.operand_shape(1).elements;
     const size_t operands = is_product(instruction) ? 2 : value.role == Role::kMove ? 1 : SIZE_MAX;
     for (const Instruction* operand : instruction.operands.first(std::min(operands, instruction.operands.size()))) {
       if (flow_of(operand).value != kNone) value.operands.push_back(flow_of(operand).value);
     }
+    if (instruction.opcode != kReduce || value.operands.empty()) return value;
+    // XLA makes a tree of a long reduction, in as many stages as it likes.
+    for (const Value* stage = &outline_.values[value.operands[0]]; sums_up(*stage) && !stage->operands.empty();
+         stage = &outline_.values[value.operands[0]])
+      value.operands[0] = stage->operands[0];
     return value;
+  }
+
+  // A move leaves a value as it is, and so does the sum that ends a split product.
+  bool hands_on_its_operand(const Value& value) const {
+    if (value.role == Role::kMove) return !value.instruction->operands.empty();
+    return value.role == Role::kReduction && !value.operands.empty() &&
+           is_product(*outline_.values[value.operands[0]].instruction) &&
+           outline_.values[value.operands[0]].role == Role::kHeavy;
   }
 
   uint32_t add_value(const Instruction& instruction, const Scope& scope) {
@@ -257,7 +272,7 @@ class Outliner {
   // A library adds a third operand to its product, where the program has an addition.
   uint32_t add_bias(uint32_t product, const Instruction& call, const Scope& scope) {
     if (call.opcode != kCustomCall || !is_product(call) || call.operands.size() != 3) return product;
-    Value sum{&call, Role::kLight, hash_of("add"), outline_.values[product].elements};
+    Value sum{&call, Role::kLight, hash_of("add"), call.shape->first().elements};
     sum.operands = {product};
     if (flow_of(call.operands[2]).value != kNone) sum.operands.push_back(flow_of(call.operands[2]).value);
     return intern(std::move(sum), 0, scope);
@@ -386,6 +401,8 @@ Hash mix(Hash seed, Hash value) {
   const Hash words[] = {seed, value};
   return hash64({reinterpret_cast<const char*>(words), sizeof words});
 }
+
+bool sums_up(const Value& value) { return is_any_of(value.instruction->opcode, {kReduce, kReduceWindow}); }
 
 std::vector<const Shape*> results_of(const Instruction& instruction) {
   std::vector<const Shape*> results = leaves_of(*instruction.shape);

@@ -41,6 +41,7 @@ struct Value {
   Role role;
   // The kind of operation, which is the same for a product and for the library call that it becomes.
   Hash label;
+  // Of its result; of a product's operands, which splitting its sum does not change.
   double elements;
   double weight;
   Place place;
@@ -53,7 +54,7 @@ struct Value {
 // A fusion, library call or other instruction that does work, outside any fusion.
 struct Unit {
   const Instruction* instruction;
-  // Of what it computes, in which layouts and how often; and of how the backend does that.
+  // Of what it computes, in which layouts; and of how the backend does that.
   Hash form = 0;
   Hash tuning = 0;
   double runs = 0;
@@ -78,12 +79,17 @@ struct Outline {
   std::vector<Value> values;
   std::vector<Unit> units;
   Counters total;
+  // Loops whose bodies are counted once, since their trips depend on the data.
+  int64_t open_loops = 0;
 
   const Value& heaviest(const Unit& unit) const { return values[unit.values[0]]; }
 };
 
 // Throws Error for a module that cannot be priced.
 Outline outline_of(const Module& module);
+
+// A reduction, or a stage of one.
+bool sums_up(const Value& value);
 
 // The result without a library's scratch memory.
 std::vector<const Shape*> results_of(const Instruction& instruction);
