@@ -54,7 +54,7 @@ PLANTS = [
         r"scatter",
         "--xla_gpu_exclude_nondeterministic_ops=true --xla_gpu_enable_scatter_determinism_expander=false",
     ),
-    Plant("no_topk", "sampler", r"/best/", OFF + "topk-specializer"),
+    Plant("no_topk", "sampler", r"/best/|TopK", OFF + "topk-specializer"),
     Plant("no_fusion", "recommender", r"/update/", OFF + "priority-fusion"),
     Plant("no_conv_fusion", "convnet", r"/norm/", OFF + "priority-fusion"),
     Plant("unoptimized_ptx", "sampler", r" fusion\(", "--xla_gpu_disable_gpuasm_optimizations=true"),

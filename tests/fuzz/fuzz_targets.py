@@ -21,6 +21,8 @@ HLO = [
         "cost {} --by source",
         "cost {} --model xla --json",
         "cost {} --model xla-gpu --by instruction",
+        f"cost {{}} {ROOT}/examples/loop.hlo",
+        "extract {}",
         "convert {} /dev/null --format text",
         "convert {} /dev/null --format proto",
     ]
