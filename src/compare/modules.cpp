@@ -28,13 +28,21 @@ std::optional<bool> is_same_program(const Workload& before, const Workload& afte
   return before.hash == after.hash && shaping(before.parameters) == shaping(after.parameters);
 }
 
+// A nightly job may dump to another folder each time.
+std::string flags_that_matter(const std::string& text) {
+  std::vector<std::string_view> flags = split_words(text);
+  std::erase_if(flags, [](std::string_view flag) { return contains(flag.substr(0, flag.find('=')), "_dump_"); });
+  return join(flags, " ");
+}
+
 std::optional<bool> is_same_compiler(const Variant& before, const Variant& after) {
   const auto build = [](const Variant& side) {
     return value_in(side.run.machine.versions, side.benchmark.runtime == "jax" ? "jaxlib" : "plugin_hash");
   };
   const auto options = [](const Variant& side) {
     const auto& parameters = side.benchmark.workload.parameters;
-    return std::tuple(value_in(parameters, "xla_flags"), value_in(parameters, "passes"), side.setup.model);
+    return std::tuple(flags_that_matter(value_in(parameters, "xla_flags")), value_in(parameters, "passes"),
+                      side.setup.model);
   };
   if (options(before) != options(after)) return false;
   return build(before).empty() || build(after).empty() ? std::nullopt : std::optional(build(before) == build(after));

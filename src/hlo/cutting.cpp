@@ -9,13 +9,11 @@
 namespace wg::hlo {
 namespace {
 
-using enum Opcode;
-
 constexpr uint8_t kOutputToOperandAliases = 74;
 constexpr int64_t kMayAlias = 1;
 
 const Instruction* past_bitcasts(const Instruction* instruction) {
-  while (instruction->opcode == kBitcast) instruction = instruction->operands[0];
+  while (instruction->opcode == Opcode::kBitcast) instruction = instruction->operands[0];
   return instruction;
 }
 
@@ -23,18 +21,19 @@ const Instruction* past_bitcasts(const Instruction* instruction) {
 std::map<int64_t, size_t> overwritten_operands(const Instruction& instruction) {
   std::map<int64_t, size_t> operands;
   const auto arrays = static_cast<size_t>(std::max<int64_t>(std::ssize(instruction.shape->members), 1));
-  if (instruction.opcode == kDynamicUpdateSlice || instruction.opcode == kScatter || instruction.opcode == kSort) {
+  if (instruction.opcode == Opcode::kDynamicUpdateSlice || instruction.opcode == Opcode::kScatter ||
+      instruction.opcode == Opcode::kSort) {
     for (size_t i = 0; i < arrays; ++i) operands[static_cast<int64_t>(i)] = i;
   }
-  if (instruction.opcode == kFusion) {
+  if (instruction.opcode == Opcode::kFusion) {
     Instruction* const& root = instruction.callees[0]->root;
-    const std::span<Instruction* const> outputs = root->opcode == kTuple ? root->operands : std::span(&root, 1);
+    const std::span<Instruction* const> outputs = root->opcode == Opcode::kTuple ? root->operands : std::span(&root, 1);
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Instruction& output = *past_bitcasts(outputs[i]);
       for (const auto& [member, operand] :
-           output.opcode == kFusion ? decltype(operands)() : overwritten_operands(output)) {
+           output.opcode == Opcode::kFusion ? decltype(operands)() : overwritten_operands(output)) {
         const Instruction* input = operand < output.operands.size() ? past_bitcasts(output.operands[operand]) : &output;
-        if (input->opcode == kParameter)
+        if (input->opcode == Opcode::kParameter)
           operands[member + static_cast<int64_t>(i)] = input->fields.integer(instruction_field::kParameterNumber);
       }
     }
@@ -52,9 +51,9 @@ std::vector<int64_t> used_members(const Module& module, const Instruction& instr
   const bool is_taken_whole = any_instruction(module, [&](const Instruction& user) {
     if (std::ranges::count(user.operands, &instruction) == 0) return false;
     used.insert(user.fields.integer(instruction_field::kTupleIndex));
-    return user.opcode != kGetTupleElement;
+    return user.opcode != Opcode::kGetTupleElement;
   });
-  const bool is_all = is_taken_whole || used.empty() || instruction.opcode != kCustomCall;
+  const bool is_all = is_taken_whole || used.empty() || instruction.opcode != Opcode::kCustomCall;
   for (int64_t i = 0; is_all && i < std::ssize(instruction.shape->members); ++i) used.insert(i);
   return {used.begin(), used.end()};
 }
@@ -67,6 +66,7 @@ class Cutter {
   std::unique_ptr<Module> run() {
     copy_callees();
     std::vector<Instruction*> operands;
+    operands.reserve(target_.operands.size());
     for (size_t i = 0; i < target_.operands.size(); ++i) operands.push_back(stand_in_for(i));
     Instruction* copy = entry_.emplace_back(clone(target_, operands));
     std::vector<int64_t> members{0};
@@ -134,13 +134,13 @@ class Cutter {
   }
 
   Instruction* add_input(std::string_view name, const Shape& shape) {
-    if (shape.type == ElementType::kToken) return add(kAfterAll, name, &shape, {});
+    if (shape.type == ElementType::kToken) return add(Opcode::kAfterAll, name, &shape, {});
     if (!shape.is_tuple())
-      return add(kParameter, name, &shape, {},
+      return add(Opcode::kParameter, name, &shape, {},
                  wire::Writer().integer(instruction_field::kParameterNumber, parameters_++));
     std::vector<Instruction*> members;
     for (const Shape* member : shape.members) members.push_back(add_input(name, *member));
-    return add(kTuple, name, &shape, members);
+    return add(Opcode::kTuple, name, &shape, members);
   }
 
   // Operands that were one buffer stay one, so that no more is read than in the whole module.
@@ -150,10 +150,10 @@ class Cutter {
     if (known != nullptr) return known;
     const bool is_overwritten =
         std::ranges::any_of(overwritten_, [&](const auto& entry) { return entry.second == position; });
-    if (operand.opcode == kConstant && !operand.is_elided_constant() && !is_overwritten)
+    if (operand.opcode == Opcode::kConstant && !operand.is_elided_constant() && !is_overwritten)
       return known = entry_.emplace_back(clone(operand, {}));
     Instruction*& buffer = buffers_[past_bitcasts(&operand)];
-    if (buffer != nullptr) return known = add(kBitcast, operand.name, operand.shape, {buffer});
+    if (buffer != nullptr) return known = add(Opcode::kBitcast, operand.name, operand.shape, {buffer});
     return known = buffer = add_input(operand.name, *operand.shape);
   }
 
@@ -163,10 +163,11 @@ class Cutter {
     std::vector<const Shape*> shapes;
     for (const int64_t index : members) {
       shapes.push_back(&tuple->shape->member(index));
-      elements.push_back(add(kGetTupleElement, "result", shapes.back(), {tuple},
+      elements.push_back(add(Opcode::kGetTupleElement, "result", shapes.back(), {tuple},
                              wire::Writer().integer(instruction_field::kTupleIndex, index)));
     }
-    return elements.size() == 1 ? elements[0] : add(kTuple, "results", make_tuple_shape(cut_->arena, shapes), elements);
+    return elements.size() == 1 ? elements[0]
+                                : add(Opcode::kTuple, "results", make_tuple_shape(cut_->arena, shapes), elements);
   }
 
   // The copies that made an operand safe to overwrite stay behind, so its parameter is donated instead.
@@ -181,7 +182,7 @@ class Cutter {
       const auto place = std::ranges::find(members, entry.first);
       if (place == members.end() || entry.second >= copy.operands.size()) continue;
       const Instruction* parameter = past_bitcasts(copy.operands[entry.second]);
-      if (parameter->opcode != kParameter || !donated.insert(parameter).second) continue;
+      if (parameter->opcode != Opcode::kParameter || !donated.insert(parameter).second) continue;
       out.message(module_field::kAliases, [&] {
         out.message(1, [&] {
           out.packed_integers(1, std::vector<int64_t>(gives_tuple ? 1 : 0, place - members.begin()));
@@ -208,7 +209,8 @@ class Cutter {
 
 std::unique_ptr<Module> cut_out(const Module& module, const Instruction& instruction) {
   const auto needs_others = [](const Instruction& each) {
-    constexpr Opcode kTransfers[] = {kSend, kRecv, kInfeed, kOutfeed, kCopyStart};
+    constexpr Opcode kTransfers[] = {Opcode::kSend, Opcode::kRecv, Opcode::kInfeed, Opcode::kOutfeed,
+                                     Opcode::kCopyStart};
     return each.family() == Family::kCollective || std::ranges::count(kTransfers, each.opcode) > 0;
   };
   std::unique_ptr<Module> cut = Cutter(module, instruction).run();

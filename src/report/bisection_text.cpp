@@ -32,6 +32,7 @@ std::string blame_sentence(const Bisection& bisection, const Blame& blame) {
       wg::format("{}{} {} {}", blame.baseline.empty() ? "" : "On top of " + join(blame.baseline, " ") + ", ", culprits,
                  blame.culprits.size() > 1 ? "together slow" : "slows", effect);
   std::vector<std::string> alone;
+  alone.reserve(blame.alone_ratios.size());
   for (const double ratio : blame.alone_ratios) alone.push_back(std::isnan(ratio) ? "a failure" : format_change(ratio));
   if (!alone.empty()) text += wg::format(" Each alone gives {}.", join(alone, ", "));
   return text + (blame.is_minimal ? "" : " Some may be innocent: without them it does not run.");

@@ -43,7 +43,7 @@ std::string details_of(const ModuleChange& change) {
     } else if (what == "backend") {
       parts.push_back(wg::format("{} -> {}", before, after));
     } else {
-      parts.push_back(describe({difference}));
+      parts.push_back(report::describe(std::vector{difference}));
     }
   }
   return join(parts, "; ");

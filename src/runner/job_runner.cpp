@@ -74,8 +74,10 @@ worker::WorkerReport JobRunner::start_worker(const std::vector<suite::Case>& cas
   const int64_t processes = job_.settings.processes.value_or(1);
   const auto on_progress = [&](std::string_view phase) {
     if (!place_.on_progress) return;
-    place_.on_progress(processes > 1 ? wg::format("process {} of {}, {}", processes_done_ + 1, processes, phase)
-                                     : phase);
+    const std::string variant =
+        workloads::is_variant(cases[0]) ? cases[0].workload.parameters.at("variant") + ", " : "";
+    const std::string process = processes > 1 ? wg::format("process {} of {}, ", processes_done_ + 1, processes) : "";
+    place_.on_progress(variant + process + std::string(phase));
   };
   const int64_t start_ns = now_ns();
   worker::WorkerReport report = place_.run_worker(request, {log_of(cases[0]), on_progress});

@@ -124,11 +124,9 @@ def test_the_first_slow_plugin(warpgauge, gpu, tmp_path):
         for number in range(first + 1, last + 1):
             shutil.copy(tmp_path / f"{first}.so", tmp_path / f"{number}.so")
     (tmp_path / "3.so").write_text("a build that broke")
-    found = warpgauge.json(
-        "bisect", UPDATE, *QUICK, "--plugins", *(f"./{number}.so" for number in range(1, 8)), status=1
-    )
+    found = warpgauge.json("bisect", UPDATE, *QUICK, "--plugins", *(f"{number}.so" for number in range(1, 8)), status=1)
     [cause] = validate("bisect", found)["causes"]
-    assert (found["culprits"], cause["baseline"]) == (["./5.so"], ["./4.so"])
+    assert (found["culprits"], cause["baseline"]) == (["5.so"], ["4.so"])
     assert cause["module"]["changes"][0]["causes"] == ["compiler"]
 
 

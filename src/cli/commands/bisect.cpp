@@ -198,7 +198,8 @@ Command bisect_command() {
       .status_of_error =
           [](const std::vector<std::string>& words) {
             const auto end = std::ranges::find(words, "--");
-            return std::find(words.begin(), end, "--git") != end ? kGitAbort : kExitError;
+            const auto is_git = [](const std::string& word) { return word == "--git" || word == "--git=true"; };
+            return std::any_of(words.begin(), end, is_git) ? kGitAbort : kExitError;
           },
       .run = run_bisect};
   command.options.push_back(in_section("As for run", {"xla-flags", "FLAGS", "Flags that every trial has; may repeat"}));

@@ -23,6 +23,7 @@ extract::Origin origin_in_results(const Path& path, const Arguments& arguments) 
   std::erase_if(rows, [](const Benchmark& row) { return !row.artifacts.contains("optimized_hlo"); });
   if (rows.empty()) throw Error(wg::format("{} has kept no module", path.string()), "Run one with --out DIR.");
   std::vector<std::string> names;
+  names.reserve(rows.size());
   for (const Benchmark& row : rows) names.push_back(row.name);
   if (const std::optional<std::string> pattern = arguments.text("filter")) {
     const bool is_name = std::ranges::count(names, *pattern) > 0;

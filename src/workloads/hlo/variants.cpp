@@ -30,6 +30,7 @@ FlagSet parse_flag_set(std::string_view text) {
     return {std::string(trim(text.substr(0, equals))), split_xla_flags(text.substr(equals + 1))};
   FlagSet set{.flags = split_xla_flags(text)};
   std::vector<std::string_view> words;
+  words.reserve(set.flags.size());
   for (const std::string_view flag : set.flags) words.push_back(flag.substr(flag.starts_with("--xla_") ? 6 : 2));
   set.name = words.empty() ? "default" : join(words, ",");
   return set;
