@@ -223,6 +223,16 @@ def test_a_comparison_has_every_change_on_its_axis_and_flags_apart(open_page_of,
     assert page.inner_text("tr:has-text('vague') td:last-child") == "doubtful, too noisy"
 
 
+def test_a_modules_changes_take_the_place_of_its_kernels(open_page_of):
+    sides = [ROOT / f"examples/recordings/encoder/{name}.json.gz" for name in ["encoder", "barrier"]]
+    page = open_page_of("compare", *sides, status=1)
+    go(page, "comparison")
+    page.click("#view a:has-text('step')")
+    page.wait_for_selector("text=1 structural change")
+    keep_screenshot(page, "module")
+    assert re.search(r"3x split\s+reduce .*\+275 .s\s+program", text_of(page), re.S)
+
+
 def step_trace(path, name):
     """Sixty launches of 100 us, and forty of 120 us."""
     return write_kineto(path, [Work(name, 200_000 * i, 100_000 if i < 60 else 120_000) for i in range(100)])
