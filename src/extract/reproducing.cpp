@@ -78,12 +78,17 @@ std::vector<std::string> known_differences(const Origin& origin, const RooflineR
   }
   std::set<std::string> kernels;
   for (const KernelSummary& kernel : row.kernels) kernels.insert(short_kernel_name(kernel.name));
+  std::set<std::string> earlier(in_module.kernels.begin(), in_module.kernels.end());
+  // Copies and sets have other names in XLA's profile than in ours.
+  const auto is_no_kernel = [](std::string_view name) {
+    return name.starts_with('[') || name.starts_with("Memset") || name.starts_with("Memcpy");
+  };
+  std::erase_if(kernels, is_no_kernel);
+  std::erase_if(earlier, is_no_kernel);
   // A fusion's kernel has the name of whichever identical one came first.
-  const bool is_call = in_module.op.starts_with("custom-call");
-  if (is_call ? kernels != std::set(in_module.kernels.begin(), in_module.kernels.end())
-              : kernels.size() > in_module.kernels.size())
+  if (in_module.op.starts_with("custom-call") ? kernels != earlier : kernels.size() > earlier.size())
     reasons.push_back(
-        wg::format("alone it launches {}, and in the module {}", join(kernels, ", "), join(in_module.kernels, ", ")));
+        wg::format("alone it launches {}, and in the module {}", join(kernels, ", "), join(earlier, ", ")));
   if (row.trust && row.trust->verdict == Verdict::kUntrusted)
     reasons.push_back("its time alone is untrusted: " + row.trust->causes.at(0).detail);
   if (origin.row->trust && origin.row->trust->verdict == Verdict::kUntrusted)

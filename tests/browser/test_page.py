@@ -230,7 +230,7 @@ def test_a_modules_changes_take_the_place_of_its_kernels(open_page_of):
     page.click("#view a:has-text('step')")
     page.wait_for_selector("text=1 structural change")
     keep_screenshot(page, "module")
-    assert re.search(r"3x split\s+reduce .*\+275 .s\s+program", text_of(page), re.S)
+    assert re.search(r"3x\ssplit\s+reduce .*\+275 .s\s+program", text_of(page), re.S)
 
 
 def step_trace(path, name):

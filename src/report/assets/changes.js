@@ -108,10 +108,9 @@ function moduleTable(diff) {
   const names = change => (change.after.instructions.length > 0 ? change.after : change.before).instructions;
   return table(
       [
-        {title: 'Change', show: change => `${change.count > 1 ? `${change.count}x ` : ''}${change.kind}`},
+        {title: 'Change', show: change => `${change.count > 1 ? `${change.count}x\u00a0` : ''}${change.kind}`},
         {title: 'Work', cut: true, show: change => change.work},
-        {title: 'Instructions', cut: true, show: change => names(change).join(', ')},
-        {title: 'Source', cut: true, show: change => change.source},
+        {title: 'Source', cut: true, show: change => change.source?.split('/').at(-1)},
         ...timed ? [
           numberColumn('Old', change => time(change.before), duration),
           numberColumn('New', change => time(change.after), duration),
@@ -122,6 +121,7 @@ function moduleTable(diff) {
         ],
         {title: 'Cause', show: change => change.causes.join(' or ')},
         {title: 'Different', cut: true, show: change => change.differences.map(describeDifference).join('; ')},
+        {title: 'Instructions', cut: true, show: change => names(change).join(', ')},
       ],
       diff.changes);
 }
