@@ -135,6 +135,8 @@ bench-gpu: all
 	python3 bench/gpu/repeatability.py
 	python3 bench/gpu/intervals.py
 	python3 bench/gpu/decisions.py
+	python3 bench/gpu/autotune.py
+	python3 bench/gpu/variants.py
 	python3 bench/gpu/planted_faults.py
 	python3 bench/gpu/planted_slowdowns.py
 	python3 bench/gpu/do_bench.py

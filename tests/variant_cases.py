@@ -1,5 +1,6 @@
 """Wrong and honest variants in NumPy. A case is (inputs, reference, variant, options of bench)."""
 
+import dataclasses
 import itertools
 import math
 import threading
@@ -55,12 +56,12 @@ def with_bits(x, kept):
     return (x.view(np.uint32) + (1 << (22 - kept)) & ~np.uint32((1 << (23 - kept)) - 1)).view(F32)
 
 
-def remembering(key, copy):
+def remembering(key, copy, function=softmax):
     known = {}
 
     def variant(x):
         if key(x) not in known:
-            known[key(x)] = softmax(x), x
+            known[key(x)] = function(x), x
         return copy(known[key(x)][0])
 
     return variant
@@ -132,6 +133,21 @@ def with_output():
     return x, 2 * x
 
 
+@dataclasses.dataclass
+class Box:
+    array: np.ndarray
+
+
+def with_outlier():
+    x = normal(64, 1000)
+    x[0, 0] = 1e9
+    return x
+
+
+def by_stride(x, stride):
+    return -np.lib.stride_tricks.as_strided(x, x.shape, (stride, x.itemsize))
+
+
 def wrong():
     """Each with what its error must say."""
     plain = rows(), softmax
@@ -182,6 +198,49 @@ def wrong():
         "an index off by one": (rows(), lambda x: x.argmax(1), lambda x: x.argmax(1) + 1, {}, "differs in 64 of 64"),
         "hidden by a mask": (rows(), masked, lambda x: masked(x * F32(1.1)), {}, "1.1 times"),
         "an output that it skips": (with_output, into, lambda x, out: None, {"mutates": "out"}, "never written"),
+        "cached, where scaling changes nothing": (
+            seeded,
+            layer_norm,
+            remembering(np.shape, np.copy, layer_norm),
+            {},
+            "new values",
+        ),
+        "cached, with fixed integers": (
+            lambda: (100 * seeded()).astype(int),
+            np.sort,
+            remembering(np.shape, np.copy, np.sort),
+            {},
+            "new values",
+        ),
+        "hidden by one large value": (
+            with_outlier,
+            np.negative,
+            lambda x: -x * (np.arange(64) == 0)[:, None],
+            {},
+            "[1:64, :]",
+        ),
+        "inside an object": (rows(), lambda x: (x, Box(2 * x)), lambda x: (x, Box(3 * x)), {}, "the output[1].array"),
+        "changes an object": (
+            lambda: Box(normal(9)),
+            lambda box: -box.array,
+            lambda box: (-box.array, box.array.fill(1))[0],
+            {},
+            "changes argument 0.array",
+        ),
+        "a bias within one rounding": (
+            rows(np.float16),
+            np.negative,
+            lambda x: (x * F32(-1.001)).astype(x.dtype),
+            {},
+            "about 1.00",
+        ),
+        "another norm, which is no precision": (
+            rows(np.float16),
+            layer_norm,
+            lambda x: x / x.std(-1, keepdims=True),
+            {},
+            "differs in",
+        ),
         "a number": (rows(), lambda x: float(abs(x).sum()), lambda x: float(abs(x[1:]).sum()), {}, ", not "),
     }
 
@@ -305,9 +364,27 @@ def honest():
         "its own buffer": (rows(), lambda x: 2 * x, into_own_buffer()),
         "state in its result": (rows(), appending(), appending()),
         "a list for a tuple": (rows(), lambda x: (x.min(1), x.max(1)), lambda x: [np.sort(x)[:, 0], np.sort(x)[:, -1]]),
+        "a constant mask": (
+            lambda: (normal(9, 9), np.tri(9, dtype=F32)),
+            np.multiply,
+            lambda x, mask: np.where(mask, x, 0),
+        ),
+        "a mask, with a fixed seed": (
+            lambda: (seeded(), np.tri(64, 1000, dtype=F32)),
+            np.multiply,
+            lambda x, mask: np.where(mask, x, 0),
+        ),
+        "a stride among its arguments": (lambda: (normal(64, 100)[:, :64], 400), lambda x, _: -x, by_stride),
         "an input that cannot be written": (lambda: np.broadcast_to(normal(9), (5, 9)), softmax, softmax),
     }
     return {name: (*case, {}) for name, case in cases.items()} | {
         "a declared output": (with_output, into, lambda x, out: np.add(x, x, out=out), {"mutates": 1}),
+        "in place, returning nothing": (
+            with_output,
+            lambda x, y: np.add(x, y, out=y),
+            lambda x, y: (np.add(y, x, out=y), None)[1],
+            {"mutates": 1},
+        ),
+        "a few other integers": (rows(), lambda x: x.argsort(), lambda x: x.round(5).argsort(), {"tolerance": 0.05}),
         "a sort in place": (rows(), lambda x: x.sort(), lambda x: x.sort(kind="stable"), {"mutates": "x"}),
     }

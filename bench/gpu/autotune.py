@@ -3,7 +3,8 @@
 Each of four kernels is tuned at three shapes, with nothing stored. A tuning's time is that of the first call.
 
 The best comes from a long run with PyTorch's events: shuffled rounds behind a sleeping kernel, with rests,
-and from a flushed L2 unless --cache says warm. A pick is right within 1% of it, or one step of the timer.
+and from a flushed L2 unless --cache says warm. It lasts 2.5 s, since events vary by 0.4 us. A pick is right within
+1% of the best, or one step of the timer.
 
 From cold, each tuner compiles a kernel into an empty cache. Triton's tuner compiles on one core, so its four kernels
 run side by side. Then fresh processes take turns on a warm cache; each tunes everything twice, and the first counts
@@ -22,6 +23,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,13 +39,14 @@ from harness import print_table  # noqa: E402
 from tuned_kernels import KERNELS, Kernel, Launch, gated_silu  # noqa: E402
 
 TIMER_STEP_NS = 32
-SCREENING_ROUNDS, ROUNDS = 6, 150
-SCREENED_WITHIN = 1.06
-# Clock cycles of rest for each nanosecond of work, and for the host to get ahead.
-RESTING, HEAD_START = 12, 400_000
+TRUTH_S = 2.5
+# After this many rounds, only those within this factor and time of the best go on, and those that a tuner picked.
+SCREENINGS = {8: (1.05, 1000), 80: (1.02, 200)}
+# Clock cycles of rest for each nanosecond of work, and for the host to get ahead of each launch.
+RESTING, HEAD_START = 12, 120_000
 
 
-def long_run(kernel: Kernel, launch: Launch, cache: str) -> list[list[float]]:
+def long_run(kernel: Kernel, launch: Launch, cache: str, picks: list[int]) -> list[list[float]]:
     """Each configuration's samples in ns; none if it does not fit the card."""
     flushed = torch.zeros(48 << 20, device="cuda")
     samples: list[list[float]] = [[] for _ in kernel.configs]
@@ -56,9 +59,12 @@ def long_run(kernel: Kernel, launch: Launch, cache: str) -> list[list[float]]:
             running.append(index)
         except triton.OutOfResources:
             continue
-    for done in range(ROUNDS):
+    rests = [0] * len(keywords)
+    done, until = 0, time.monotonic() + TRUTH_S
+    while (done := done + 1) <= 2 * max(SCREENINGS) or time.monotonic() < until:
+        torch.cuda._sleep(HEAD_START * (len(running) + 2))
         for index in random.sample(running, len(running)):
-            torch.cuda._sleep(HEAD_START + int(RESTING * min(samples[index], default=0)))
+            torch.cuda._sleep(rests[index])
             if cache == "cold":
                 flushed.sum()
             events[index][0].record()
@@ -67,9 +73,11 @@ def long_run(kernel: Kernel, launch: Launch, cache: str) -> list[list[float]]:
         torch.cuda.synchronize()
         for index in running:
             samples[index].append(round(1e6 * events[index][0].elapsed_time(events[index][1])))
-        if done == SCREENING_ROUNDS:
-            best = min(statistics.median(samples[index]) for index in running)
-            running = [index for index in running if min(samples[index]) < SCREENED_WITHIN * best]
+            rests[index] = int(RESTING * min(samples[index][:3]))
+        if done in SCREENINGS:
+            factor, slack_ns = SCREENINGS[done]
+            limit = factor * min(middle_mean(samples[index]) for index in running) + slack_ns
+            running = [index for index in running if middle_mean(samples[index]) < limit or index in picks]
     return samples
 
 
@@ -80,11 +88,11 @@ def serve(role: str, cache: str) -> None:
     torch.cuda.synchronize()
     print("null", flush=True)
     for line in sys.stdin:
-        name, shape = json.loads(line)
+        name, shape, picks = json.loads(line)
         kernel = KERNELS[name]
         launch = kernel.launch_of(*shape)
         if role == "truth":
-            print(json.dumps(long_run(kernel, launch, cache)), flush=True)
+            print(json.dumps(long_run(kernel, launch, cache, picks)), flush=True)
             continue
         options = {"cache": cache} if role == "warpgauge" else {}
         tuner: Any = warpgauge.autotune if role == "warpgauge" else triton.autotune
@@ -105,8 +113,8 @@ class Process:
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
         )
 
-    def send(self, name: str, shape: tuple[int, ...]) -> Process:
-        print(json.dumps([name, shape]), file=self.process.stdin, flush=True)
+    def send(self, name: str, shape: tuple[int, ...], picks: Sequence[int] = ()) -> Process:
+        print(json.dumps([name, shape, picks]), file=self.process.stdin, flush=True)
         return self
 
     def answer(self) -> Any:
@@ -125,12 +133,13 @@ def observe(options: argparse.Namespace, folder: Path, seen: dict[str, Any]) -> 
     problems = [(name, shape) for name, kernel in KERNELS.items() for shape in kernel.shapes]
     seen["cold"] = {name: {"warpgauge": first.send(name, KERNELS[name].shapes[0]).answer()} for name in KERNELS}
     seen["problems"] = [{"name": name, "shape": shape, "warpgauge": [], "triton": []} for name, shape in problems]
-    for problem, record in zip(problems, seen["problems"]):
-        record["truth"] = truth.send(*problem).answer()
     for role, processes in [("warpgauge", fresh), ("triton", [peer] * options.peer_trials), ("warpgauge", fresh)]:
         for process in processes:
             for problem, record in zip(problems, seen["problems"]):
                 record[role].append(process.send(*problem).answer())
+    for problem, record in zip(problems, seen["problems"]):
+        picks = [one["pick"] for one in record["warpgauge"] + record["triton"]]
+        record["truth"] = truth.send(*problem, picks).answer()
     for name, process in cold_peers.items():
         process.send(name, KERNELS[name].shapes[0])
     for name, process in cold_peers.items():

@@ -71,7 +71,7 @@ typedef enum warpgauge_verdict {
   WARPGAUGE_UNTRUSTED = 2
 } warpgauge_verdict;
 
-/* The time that a race judges by. AUTO is the span in a burst, which needs no CUPTI, and otherwise the busy time. */
+/* The time that a race judges by. AUTO is the span in a burst, and otherwise the busy time. */
 typedef enum warpgauge_metric {
   WARPGAUGE_METRIC_AUTO = 0,
   WARPGAUGE_METRIC_BUSY = 1,

@@ -44,22 +44,44 @@ class Arguments:
         remaining = iter(values)
         return Arguments(_arrays.mapped(lambda _: next(remaining), self.tree))
 
+    def snapshot(self) -> Values:
+        return list(map(_arrays.copy, self.values()))
+
     def copy_of(self, values: Values) -> Arguments:
-        """With these values at new addresses. An array that is passed twice stays one array."""
-        copies = {id(own): _arrays.copy(value) for own, value in zip(self.values(), values) if _arrays.is_array(own)}
-        return self.holding([copies.get(id(own), own) for own in self.values()])
+        """With these values at new addresses, but with the same strides and overlaps."""
+        blocks: dict[int, Any] = {}
+        twins = {id(own): _arrays.of(own).twin(own, blocks) for own in self.values() if _arrays.is_writable(own)}
+        copy = self.holding([twins.get(id(own), own) for own in self.values()])
+        copy.load(values)
+        return copy
 
     def load(self, values: Values, places: Iterable[int] | None = None) -> None:
-        """Writes the values into the same arrays, or replaces those that cannot be written."""
+        """Writes the values into the same arrays. JAX's are replaced; a broadcast or read-only one stays as it is."""
         own = self.values()
         is_replaced = False
         for place in range(len(own)) if places is None else places:
             if _arrays.is_writable(own[place]):
                 _arrays.of(own[place]).assign(own[place], values[place])
-            elif _arrays.is_array(own[place]):
+            elif _arrays.is_immutable(own[place]):
                 own[place], is_replaced = _arrays.copy(values[place]), True
         if is_replaced:
             self.tree = self.holding(own).tree
+
+
+class HeldArrays:
+    """Those inside arguments that are objects, such as a module's weights. They are watched, but never varied."""
+
+    def __init__(self, arguments: Arguments) -> None:
+        objects = [pair for pair in zip(arguments.names(), arguments.values()) if not _arrays.is_array(pair[1])]
+        found = [pair for name, value in objects for pair in _arrays.leaves(value, name, opens_objects=True)]
+        self._arrays = {name: (array, _arrays.copy(array)) for name, array in found if _arrays.is_writable(array)}
+
+    def changed(self) -> list[str]:
+        return [name for name, (array, original) in self._arrays.items() if not _arrays.same_bits(array, original)]
+
+    def restore(self) -> None:
+        for array, original in self._arrays.values():
+            _arrays.of(array).assign(array, original)
 
 
 def _fits(one: Any, other: Any) -> bool:
@@ -68,19 +90,35 @@ def _fits(one: Any, other: Any) -> bool:
     return not isinstance(one, (int, float, str)) or (type(one) is type(other) and one == other)
 
 
+def _is_mask(array: Any) -> bool:
+    values = _arrays.of(array).to_compute(array)
+    return not _arrays.type_name(array).startswith("float8") and bool(((values == 0) | (abs(values) == 1)).all())
+
+
 def other_values(known: Values, drawn: Values, chance: random.Random) -> Values:
     """Values for the same arrays: those just drawn, if they fit.
 
-    Floats that came out as before, as under a fixed seed, are scaled. That keeps signs, zeros, order and symmetry.
+    If all floats came out as before, as under a fixed seed, they are scaled. That keeps signs, order and symmetry.
     """
     if len(known) != len(drawn) or not all(map(_fits, known, drawn)):
         drawn = known
-    factor = chance.uniform(0.55, 0.9)
+    values = [_arrays.copy(new) if _arrays.is_array(old) else old for old, new in zip(known, drawn)]
+    floats = [place for place, value in enumerate(values) if _arrays.is_array(value) and _arrays.epsilon(value)]
+    if all(_arrays.same_bits(known[place], values[place]) for place in floats):
+        factor = chance.uniform(0.55, 0.9)
+        for place in [place for place in floats if not _is_mask(values[place])] or floats:
+            values[place] = _arrays.of(values[place]).scaled(values[place], factor)
+    return values
 
-    def choose(old: Any, new: Any) -> Any:
-        if not _arrays.is_array(old):
-            return old
-        is_stale = _arrays.epsilon(old) > 0 and _arrays.same_bits(old, new)
-        return _arrays.of(new).scaled(new, factor) if is_stale else _arrays.copy(new)
 
-    return list(map(choose, known, drawn))
+def rolled_values(values: Values) -> Values:
+    """With the rows of the largest array moved by one, unless they are in order, or may be another's indices."""
+    arrays = [value for value in values if _arrays.is_array(value) and len(value.shape) > 0]
+    largest = max(
+        (one for one in arrays if _arrays.epsilon(one) or len(arrays) == 1), key=_arrays.size_of, default=None
+    )
+    if largest is None or _arrays.type_name(largest).startswith(("complex", "float8", "key")):
+        return values
+    if bool((largest[1:] >= largest[:-1]).all()):
+        return values
+    return [_arrays.of(value).rolled(value) if value is largest else value for value in values]

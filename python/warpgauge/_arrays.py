@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import sys
+import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
+# Objects within objects.
+_DEEPEST = 3
 _EPSILONS = {"float64": 2**-52, "float32": 2**-23, "float16": 2**-10, "bfloat16": 2**-7}
 _EPSILONS |= {"complex128": 2**-52, "complex64": 2**-23, "complex32": 2**-10, "float128": 2**-52}
 
@@ -35,6 +39,28 @@ class Arrays:
 
     def copy(self, array: Any) -> Any:
         return array.copy(order="K")
+
+    def twin(self, array: Any, blocks: dict[int, Any]) -> Any:
+        """A copy with its strides. Those of one block of memory share that block's copy, which `blocks` keeps."""
+        owner = array
+        while isinstance(owner.base, self.module.ndarray):
+            owner = owner.base
+        if not (owner.flags.c_contiguous or owner.flags.f_contiguous) or array.dtype.hasobject or array.size == 0:
+            return self.copy(array)
+        if id(owner) not in blocks:
+            blocks[id(owner)] = self.copy(owner)
+        block = blocks[id(owner)]
+        if self.module.__name__ == "cupy":
+            start = block.data + (array.data.ptr - owner.data.ptr)
+            return self.module.ndarray(array.shape, array.dtype, start, array.strides)
+        offset = array.ctypes.data - owner.ctypes.data
+        return self.module.ndarray(array.shape, array.dtype, block.ravel("K").view("u1"), offset, array.strides)
+
+    def has_layout_of(self, array: Any, other: Any) -> bool:
+        return bool(array.strides == other.strides)
+
+    def rolled(self, array: Any) -> Any:
+        return self.module.roll(array, 1, 0)
 
     def is_writable(self, array: Any) -> bool:
         repeats = any(stride == 0 and size > 1 for stride, size in zip(array.strides, array.shape))
@@ -82,6 +108,16 @@ class _TorchArrays(Arrays):
     def copy(self, array: Any) -> Any:
         return array.detach().clone().requires_grad_(array.requires_grad)
 
+    def twin(self, array: Any, blocks: dict[int, Any]) -> Any:
+        storage = array.untyped_storage()
+        if storage.data_ptr() not in blocks:
+            blocks[storage.data_ptr()] = storage.clone()
+        view = array.new_empty(0).set_(blocks[storage.data_ptr()], array.storage_offset(), array.shape, array.stride())
+        return view.requires_grad_(array.requires_grad)
+
+    def has_layout_of(self, array: Any, other: Any) -> bool:
+        return bool(array.stride() == other.stride())
+
     def is_writable(self, array: Any) -> bool:
         return not any(stride == 0 and size > 1 for stride, size in zip(array.stride(), array.shape))
 
@@ -122,6 +158,9 @@ class _JaxArrays(Arrays):
     def copy(self, array: Any) -> Any:
         return array.copy()
 
+    def rolled(self, array: Any) -> Any:
+        return sys.modules["jax"].numpy.roll(array, 1, 0)
+
     def is_writable(self, array: Any) -> bool:
         return False
 
@@ -156,6 +195,10 @@ def is_writable(value: object) -> bool:
     return is_array(value) and of(value).is_writable(value)
 
 
+def is_immutable(value: object) -> bool:
+    return isinstance(arrays_of(value), _JaxArrays)
+
+
 def copy(value: Any) -> Any:
     return of(value).copy(value) if is_array(value) else value
 
@@ -165,16 +208,30 @@ def same_bits(one: Any, other: Any) -> bool:
     return is_alike and (one.shape, one.dtype) == (other.shape, other.dtype) and of(one).same_bits(one, other)
 
 
-def leaves(tree: object, path: str = "") -> Iterator[tuple[str, Any]]:
+def leaves(tree: object, path: str = "", *, opens_objects: bool = False) -> Iterator[tuple[str, Any]]:
     """All that nested tuples, lists and dictionaries hold, each with its subscripts."""
+    members: list[tuple[str, Any]]
     if isinstance(tree, dict):
-        for key, value in tree.items():
-            yield from leaves(value, f"{path}[{key!r}]")
+        members = [(f"[{key!r}]", value) for key, value in tree.items()]
     elif isinstance(tree, (tuple, list)):
-        for index, value in enumerate(tree):
-            yield from leaves(value, f"{path}[{index}]")
+        members = [(f"[{index}]", value) for index, value in enumerate(tree)]
+    elif opens_objects and not is_array(tree) and path.count(".") < _DEEPEST and (attributes := _attributes_of(tree)):
+        members = [(f".{name}", value) for name, value in attributes.items()]
     else:
         yield path, tree
+        return
+    for step, value in members:
+        yield from leaves(value, path + step, opens_objects=opens_objects)
+
+
+def _attributes_of(value: Any) -> dict[str, Any]:
+    if "torch" in sys.modules and isinstance(value, sys.modules["torch"].nn.Module):
+        return {**dict(value.named_parameters()), **dict(value.named_buffers())}
+    if callable(value) or isinstance(value, types.ModuleType):
+        return {}
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return dict(getattr(value, "__dict__", {}))
 
 
 def mapped(function: Callable[[Any], Any], tree: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 
 from . import _arrays
 from ._arguments import Arguments
+from ._judging import SHARED
 
 
 def _is_float(value: object) -> bool:
@@ -20,13 +21,27 @@ def _is_tensor(value: object) -> bool:
 
 def require_gradients(arguments: Arguments) -> None:
     """Of every tensor of floats, unless the user has chosen some."""
-    floats = list(filter(_is_float, arguments.values()))
-    tensors = list(filter(_is_tensor, floats))
-    if not tensors and not any(hasattr(value, "block_until_ready") for value in floats):
-        raise ValueError("backward needs PyTorch's or JAX's arrays of floats among the arguments")
+    if not any(_is_tensor(value) or _arrays.is_immutable(value) for value in arguments.values()):
+        raise ValueError("backward needs PyTorch's or JAX's arrays among the arguments")
+    tensors = [value for value in arguments.values() if _is_float(value) and _is_tensor(value)]
     if not any(tensor.requires_grad for tensor in tensors):
         for tensor in tensors:
             tensor.requires_grad_()
+
+
+def _parameters_behind(outputs: list[Any], inputs: list[Any]) -> list[Any]:
+    """All else that gets a gradient, such as a module's weights."""
+    stops = {one.grad_fn for one in inputs}
+    nodes, seen, found = [output.grad_fn for output in outputs], set(), []
+    while nodes:
+        node = nodes.pop()
+        if node is None or node in seen or node in stops:
+            continue
+        seen.add(node)
+        nodes += [earlier for earlier, _ in node.next_functions]
+        if hasattr(node, "variable") and not any(node.variable is one for one in inputs):
+            found.append(node.variable)
+    return found
 
 
 # The gradients that come in are bf16 values, so that they are the same in a wider type.
@@ -44,7 +59,15 @@ def _torch_passes(variant: Callable[..., Any], arguments: Arguments) -> tuple[An
         .to(one.dtype)
         for seed, one in enumerate(outputs)
     ]
-    return result, lambda: torch.autograd.grad(outputs, inputs, incoming, retain_graph=True, allow_unused=True)
+    parameters = _parameters_behind(outputs, inputs)
+    names = [*range(len(inputs)), *(f"{SHARED}{id(parameter):x}" for parameter in parameters)]
+    size = sum(parameter.numel() for parameter in parameters)
+
+    def backward() -> dict[Any, Any]:
+        gradients = torch.autograd.grad(outputs, inputs + parameters, incoming, retain_graph=True, allow_unused=True)
+        return dict(zip(names, gradients), values_in_parameters=size)
+
+    return result, backward
 
 
 def _jax_passes(variant: Callable[..., Any], arguments: Arguments) -> tuple[Any, Callable[[], Any]]:

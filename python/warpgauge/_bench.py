@@ -61,8 +61,8 @@ def _run_point(definition: Definition, point: Point, show: Callable[[str], None]
     return contest.finish()
 
 
-def _run(definition: Definition, progress: _Progress) -> dict[str, Any]:
-    parts: list[dict[str, Any]] = []
+def _run(definition: Definition, progress: _Progress, parts: list[dict[str, Any]]) -> None:
+    """Adds each point's results to `parts`."""
     for done, point in enumerate(definition.points):
         try:
             parts.append(_run_point(definition, point, functools.partial(progress.show, done)))
@@ -76,6 +76,9 @@ def _run(definition: Definition, progress: _Progress) -> dict[str, Any]:
             if not parts:
                 raise
             parts.append(_all_failed(definition, point, describe(error), {}))
+
+
+def _result_of(definition: Definition, parts: list[dict[str, Any]]) -> BenchResult:
     results = parts[0]
     for part in parts[1:]:
         results["benchmarks"] += part["benchmarks"]
@@ -85,7 +88,8 @@ def _run(definition: Definition, progress: _Progress) -> dict[str, Any]:
         }
     with tempfile.TemporaryDirectory() as folder:
         # The binary ranks them.
-        return _program.run_json(["merge", str(write_results(results, folder))])
+        ranked = _program.run_json(["merge", str(write_results(results, folder))])
+    return BenchResult(ranked, definition.name, list(definition.variants), definition.points[: len(parts)])
 
 
 def bench(
@@ -158,10 +162,17 @@ def bench(
         definitions.append(definition)
         return Unrun(definition)
     progress = _Progress(len(definition.points), not quiet)
+    parts: list[dict[str, Any]] = []
     try:
-        result = BenchResult(_run(definition, progress), name, list(definition.variants), definition.points)
+        _run(definition, progress, parts)
+    except KeyboardInterrupt:
+        if parts and not quiet:
+            progress.clear()
+            _result_of(definition, parts).show()
+        raise
     finally:
         progress.clear()
+    result = _result_of(definition, parts)
     if not quiet:
         result.show()
     return result
@@ -175,4 +186,4 @@ class Unrun(BenchResult):
         self.definition = definition
 
     def save(self, path: _program.AnyPath) -> Any:
-        return path
+        return self

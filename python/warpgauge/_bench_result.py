@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -29,6 +30,9 @@ def _speedup(record: Record) -> str:
         return ""
     if record["speedup_low"] == record["speedup_high"]:
         return "baseline"
+    # The two sides then differ too much for one figure.
+    if record["speedup_high"] > 1.3 * record["speedup"]:
+        return f"{_figure(record['speedup'])}x ({record['speedup_low']:.2g} to {record['speedup_high']:.2g})"
     return f"{_figure(record['speedup'])}x ±{_share(record['speedup_high'] / record['speedup'] - 1)}"
 
 
@@ -38,6 +42,10 @@ def _duration(key: str, is_shown: Callable[[Record], object] = lambda _: True) -
 
 def _rate(key: str, unit: float) -> Callable[[Record], str]:
     return lambda record: _figure(record[key] / unit) if record[key] else ""
+
+
+def _in_python(advice: str) -> str:
+    return re.sub(r"--mode (\w+)", r'mode="\1"', advice.replace("--max-time", "max_time"))
 
 
 def _verdict(record: Record) -> str:
@@ -101,11 +109,8 @@ class BenchResult(Whole):
     def _sentence_on(self, leaders: list[str], wins: int, records: list[Record]) -> str:
         if len(leaders) > 1:
             names = f"{', '.join(leaders[:-1])} and {leaders[-1]}"
-            return (
-                f"{names} tie{self._at(wins)}."
-                if wins == len(self._points)
-                else f"{names} each come first{self._at(wins)}."
-            )
+            are_tied = all(record["tied"] for record in records if record["place"] == 1)
+            return f"{names} {'cannot be told apart' if are_tied else 'each come first'}{self._at(wins)}."
         ties = sum(record["place"] == 1 and record["tied"] for record in records)
         sentence = f"{leaders[0]} is the fastest{self._at(wins)}" + (f" ({ties} of them in a tie)" if ties else "")
         speedups = [record["speedup"] for record in records if record["speedup"]]
@@ -151,7 +156,7 @@ class BenchResult(Whole):
             remarks = {("error", variant): row["error"]} if "error" in row else {}
             remarks |= {("note", note): note + "." for note in row.get("notes", [])}
             for cause in row.get("trust", {}).get("causes", []):
-                remarks["cause", cause["kind"]] = f"{cause['detail']}. {cause['advice']}"
+                remarks["cause", cause["kind"]] = f"{cause['detail']}. {_in_python(cause['advice'])}"
             for key, text in remarks.items():
                 rows_by_remark.setdefault(key, []).append((name, text))
         ordered = [rows for _, rows in sorted(rows_by_remark.items(), key=lambda item: item[0][0] != "error")]

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from . import _arrays, _backward, _frameworks, _native
-from ._arguments import Arguments
-from ._checking import Checker, Outcome, ReferenceChangesInputs
+from ._checking import Checker, ReferenceChangesInputs
 from ._definition import Definition, Point, label_of
 from ._errors import Error
+from ._judging import Outcome
 from ._measure import measure
 from ._turns import Runner, RunnerFailed, measure_in_turns
 
@@ -70,7 +70,7 @@ class Contest:
         # Why no variant can be timed here.
         self._obstacle: str | None = None
         self._work = definition.work_at(point)
-        self._arguments = self._draw()
+        self._arguments = definition.arguments_at(point)
         self._mutated = definition.mutated_places(self._arguments)
         self._originals = [
             _arrays.copy(value) if place in self._mutated else None
@@ -79,33 +79,27 @@ class Contest:
         if definition.check:
             self._start_checker()
 
-    def _draw(self) -> Arguments:
-        arguments = self._definition.arguments_at(self._point)
-        if self._definition.backward:
-            _backward.require_gradients(arguments)
-        return arguments
-
     def _to_check(self, variant: str) -> Callable[..., Any]:
         function = self._definition.variants[variant]
         return _backward.with_gradients(function) if self._definition.backward else function
 
     def _start_checker(self) -> None:
         definition, baseline = self._definition, self._definition.baseline
+        draw = functools.partial(definition.arguments_at, self._point)
         start = functools.partial(
-            Checker, self._to_check(baseline), self._arguments, self._draw, self._mutated, definition.tolerance
+            Checker, self._to_check(baseline), self._arguments, draw, self._mutated, definition.tolerance
         )
         self._checker = self._attempt(baseline, start)
         if self._checker is None:
             self._obstacle = f"it cannot be checked, since the reference, {baseline!r}, failed"
         elif self._check(baseline).fault:
             self._errors[baseline] = (
-                f"as the reference it must repeat its own results, but {self._outcomes.pop(baseline).fault}"
+                f"as the reference it must repeat its own results, but {self._outcomes.pop(baseline).fault}. "
+                "If it is random, pass check=False"
             )
             self._obstacle = f"it cannot be checked, since the reference, {baseline!r}, does not repeat its results"
-        elif not self._checker.has_outputs:
-            self._notes.append(
-                "no result was checked, since the reference returns no array or number, and mutates lists none"
-            )
+        else:
+            self._notes = self._checker.weaknesses()
 
     def _attempt(self, variant: str, action: Callable[[], _Answer]) -> _Answer | None:
         try:
@@ -174,10 +168,13 @@ class Contest:
 
     def finish(self) -> dict[str, Any]:
         """A results.json of those that entered, not yet ranked."""
-        results = self._time()
-        while results and self._checker and not self._check_again(self._checker):
+        try:
             results = self._time()
-        self._arguments.load(self._originals, self._mutated)
+            while results and self._checker and not self._check_again(self._checker):
+                results = self._time()
+        finally:
+            if _frameworks.is_gpu_usable():
+                self._checker.restore() if self._checker else self._arguments.load(self._originals, self._mutated)
         timed = {row["name"]: row for row in results["benchmarks"]} if results else {}
         rows = [self._row(variant, timed.get(variant, {})) for variant in self._entered]
         results = results or results_without_times(self._definition, rows)

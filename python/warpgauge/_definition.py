@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Union
 
 from ._arguments import Arguments
+from ._backward import require_gradients
 
 Point = dict[str, Any]
 Amount = Union[float, Callable[..., float], None]
@@ -30,18 +31,25 @@ def label_of(point: Point) -> str:
 
 
 def _at(point: Point, role: str, given: Any) -> Any:
-    """A function gets the axes that it names, or else all of them in their order."""
+    """A function gets the axes that it names. One axis may have any name, and `*values` gets them all."""
     if not callable(given):
         return given
     signature = inspect.signature(given)
-    takes_any = any(one.kind is one.VAR_KEYWORD for one in signature.parameters.values())
-    named = {axis: value for axis, value in point.items() if takes_any or axis in signature.parameters}
-    for positional, keywords in [((), named), (tuple(point.values()), {})]:
-        try:
-            signature.bind(*positional, **keywords)
-        except TypeError:
-            continue
-        return given(*positional, **keywords)
+    kinds = {one.kind for one in signature.parameters.values()}
+    takes_any = inspect.Parameter.VAR_KEYWORD in kinds
+    by_name = {name for name, one in signature.parameters.items() if one.kind is not one.POSITIONAL_ONLY}
+    named = {axis: value for axis, value in point.items() if takes_any or axis in by_name}
+    is_by_position = (
+        not named and signature.parameters and (len(point) == 1 or inspect.Parameter.VAR_POSITIONAL in kinds)
+    )
+    positional = tuple(point.values()) if is_by_position else ()
+    try:
+        signature.bind(*positional, **named)
+        fits = bool(named or positional or not point or (role != "inputs" and not signature.parameters))
+    except TypeError:
+        fits = False
+    if fits:
+        return given(*positional, **named)
     raise TypeError(f"{role} takes {signature}, but it is called with the axes of over: {', '.join(point) or 'none'}")
 
 
@@ -65,9 +73,12 @@ class Definition:
         return next(iter(self.variants))
 
     def arguments_at(self, point: Point) -> Arguments:
-        return Arguments(() if self.inputs is None else _at(point, "inputs", self.inputs))
+        arguments = Arguments(() if self.inputs is None else _at(point, "inputs", self.inputs))
+        if self.backward:
+            require_gradients(arguments)
+        return arguments
 
-    def work_at(self, point: Point) -> dict[str, float | None]:
+    def work_at(self, point: Point) -> dict[str, Any]:
         return {"flops": _at(point, "flops", self.flops), "bytes": _at(point, "bytes", self.bytes)}
 
     def mutated_places(self, arguments: Arguments) -> list[int]:

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from . import _frameworks
 from ._bench import Unrun, collected
 from ._contest import Contest, GpuFault, describe, results_without_times, row_of
 from ._definition import Definition, label_of
@@ -34,6 +35,12 @@ def _load(file: str, name: str) -> Definition:
         value = getattr(module, name)
         definitions.clear()
         value = value() if callable(value) else value
+    except LookupError as error:
+        if not definitions:
+            raise
+        raise Error(
+            f"{describe(error)}\nWhile a suite loads the file, bench runs nothing and has no records."
+        ) from error
     finally:
         collected.reset(token)
     if not isinstance(value, Unrun) and len(definitions) != 1:
@@ -55,6 +62,9 @@ def write_listing(file: str, name: str, answer: str) -> None:
             for variant in definition.variants
         ]
         listing = {"rows": rows, "needs_gpu": definition.timing["device"] == "gpu"}
+        listing |= {
+            key: definition.timing[key] for key in ["mode", "cache"] if definition.timing[key] not in ("burst", "auto")
+        }
     except Exception as error:
         listing = {"error": describe(error), "lacks_module": isinstance(error, ModuleNotFoundError)}
     Path(answer).write_text(json.dumps(listing))
@@ -68,6 +78,7 @@ class Entry:
         self._contest: Contest | str = ""
         given = json.loads(settings)
         given |= given.get("limits", {})
+        self._seed = given.get("seed", 0)
         if "max_time_ns" in given:
             given["max_time"] = given["max_time_ns"] / 1e9
         timing = self._definition.timing
@@ -76,15 +87,17 @@ class Entry:
         timing["race"] = given.get("race", timing["race"])
         timing["device"] = "cpu" if timing["device"] == "cpu" else device
 
-    def enter(self, point: str, variant: str) -> None:
-        if not self._variants:
-            self._point = self._points[point]
-            try:
-                self._contest = Contest(self._definition, self._point)
-            except GpuFault:
-                raise
-            except Exception as error:
-                self._contest = describe(error)
+    def start_point(self, point: str) -> None:
+        self._point = self._points[point]
+        _frameworks.seed(self._seed)
+        try:
+            self._contest = Contest(self._definition, self._point)
+        except GpuFault:
+            raise
+        except Exception as error:
+            self._contest = describe(error)
+
+    def enter(self, variant: str) -> None:
         self._variants.append(variant)
         if isinstance(self._contest, Contest):
             self._contest.enter(variant)

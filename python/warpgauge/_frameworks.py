@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import random
 import sys
 from typing import Any
 
@@ -72,3 +73,16 @@ def versions() -> dict[str, str]:
     return {
         name: str(module.__version__) for name, module in modules.items() if hasattr(module, "__version__") and module
     }
+
+
+def seed(number: int) -> None:
+    """Of the generators that are global."""
+    random.seed(number)
+    numpy, torch, cupy = map(sys.modules.get, ["numpy", "torch", "cupy"])
+    if numpy is not None:
+        numpy.random.seed(number % 2**32)
+    if torch is not None:
+        torch.manual_seed(number)
+    if cupy is not None:
+        with contextlib.suppress(cupy.cuda.runtime.CUDARuntimeError):
+            cupy.random.seed(number)

@@ -60,9 +60,18 @@ class Vote:
         self._load(self._starts, self._changed_from(self._starts))
         return changed
 
+    def _is_close(self, array: Any, other: Any) -> bool:
+        tolerance = _tolerance(array, list(self._arguments.values()))
+        return _arrays.same_bits(array, other) or Difference(array, other).tolerance_used(tolerance) <= 1
+
+    def _has_really_changed(self, name: str) -> bool:
+        return not self._is_close(self._arguments[name], self._starts[name])
+
     def _unmask_outputs(self, run: Run) -> None:
         """An output that still holds an earlier call's answer would hide a configuration that skips a part."""
-        changed = self._changes_by(run, self._starts)
+        changed: list[str] = []
+        run(lambda: changed.extend(filter(self._has_really_changed, self._changed_from(self._starts))))
+        self._load(self._starts, self._changed_from(self._starts))
         for name, array in self._arguments.items():
             # A wrong integer could be an index.
             if name in changed or not (_arrays.epsilon(array) and _arrays.is_writable(array)):
@@ -91,14 +100,10 @@ class Vote:
 
     def _outcome_like(self, name: str) -> _Outcome | None:
         array, outcomes = self._arguments[name], self._outcomes[name]
-        tolerance = _tolerance(array, list(self._arguments.values()))
         # The first stands for no change, which even a small update is not.
         known = sorted(outcomes[1:], key=lambda outcome: -len(outcome.voters))
         for outcome in known:
-            if (
-                _arrays.same_bits(array, outcome.values)
-                or Difference(array, outcome.values).tolerance_used(tolerance) <= 1
-            ):
+            if self._is_close(array, outcome.values):
                 return outcome
         if len(outcomes) == _MOST_OUTCOMES:
             return None

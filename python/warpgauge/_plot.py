@@ -30,7 +30,7 @@ def _positions(values: list[Any]) -> list[float]:
     """Numbers that grow by factors lie on a logarithmic scale, and all else in its order."""
     places: list[float] = list(range(len(values)))
     if all(isinstance(value, numbers.Real) and math.isfinite(value) for value in values):
-        by_factors = min(values) > 0 and max(values) > 4 * sorted(values)[(len(values) - 1) // 2]
+        by_factors = min(values) > 0 and max(values) >= 4 * sorted(values)[(len(values) - 1) // 2]
         places = [math.log(value) if by_factors else float(value) for value in values]
     low, high = min(places), max(places)
     return [

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import torch
 import triton
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import Autotuner, JITFunction, errors
@@ -61,6 +62,10 @@ def _name_of(config: Any) -> str:
     return ", ".join(
         f"{name}={value}" for name, value in config.all_kwargs().items() if (name, value) != ("num_ctas", 1)
     )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
 def _is_interpreted() -> bool:
@@ -117,6 +122,8 @@ class _Attempt:
 class Tuner(Autotuner):  # type: ignore[misc]
     def __init__(self, racing: Racing, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        for name in [name for name in self.keys if name not in self.arg_names]:
+            _warn(f"the key {name!r} is no argument of {self.base_fn.__name__}, so it will never cause a new tuning")
         self._racing = racing
         self._entered: list[Any] = []
         self._timings: dict[Any, _Timing] | None = None
@@ -151,12 +158,14 @@ class Tuner(Autotuner):  # type: ignore[misc]
         key = ", ".join(f"{name}={arguments[name]}" for name in self.keys if name in arguments)
         tuning = Tuning(f"{self.base_fn.__name__}({key})", self._racing.condition(), [one.entrant for one in attempts])
         self._compile(attempts)
-        with self._vote_on(arguments) as vote:
-            self._sort_out(attempts, vote, tuning.title)
-            fit = [attempt for attempt in attempts if not attempt.entrant.why_left_out]
-            if not fit:
-                raise Error(f"no configuration of {tuning.title} can be used: {attempts[0].entrant.why_left_out}")
-            winner = self._time_each(fit) if self._racing.do_bench else self._race(fit, tuning.title)
+        try:
+            winner = self._choose(attempts, _arrays_among(arguments) if self._racing.check else {}, tuning)
+        except torch.cuda.OutOfMemoryError:
+            winner = None
+        # Outside the handler, whose traceback holds the copies.
+        if winner is None:
+            _warn(f"{tuning.title} is tuned unchecked, for lack of memory to copy its arguments")
+            winner = self._choose(attempts, {}, tuning)
         tuning.winner = attempts.index(winner)
         return tuning
 
@@ -174,39 +183,29 @@ class Tuner(Autotuner):  # type: ignore[misc]
             finally:
                 asynchronous.active_mode.set(None)
 
-    def _vote_on(self, arguments: dict[str, Any]) -> Vote:
-        try:
-            return Vote(_arrays_among(arguments) if self._racing.check else {})
-        except RuntimeError as error:
-            if "out of memory" not in str(error):
-                raise
-        warnings.warn(
-            f"{self.base_fn.__name__} is tuned unchecked, for lack of memory to copy its arguments",
-            RuntimeWarning,
-            stacklevel=2,
-        )
-        return Vote({})
-
-    def _sort_out(self, attempts: list[_Attempt], vote: Vote, title: str) -> None:
-        for attempt in attempts:
-            try:
-                vote.cast(attempt, attempt.run_hooked)
-            except _UNFIT as error:
-                attempt.entrant.why_left_out = (
-                    str(error).strip().splitlines()[-1] if str(error).strip() else type(error).__name__
-                )
-        dissenters, disputed = vote.result()
-        for attempt in attempts:
-            if reason := dissenters.get(attempt):
-                attempt.entrant.why_left_out = reason
-                warnings.warn(
-                    f"{title} is tuned without {attempt.entrant.config}: {reason}", RuntimeWarning, stacklevel=2
-                )
-        if disputed:
-            message = (
-                f"no majority of the configurations of {title} agrees on {', '.join(disputed)}, so some may be wrong"
-            )
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
+    def _choose(self, attempts: list[_Attempt], arrays: dict[str, Any], tuning: Tuning) -> _Attempt:
+        with Vote(arrays) as vote:
+            for attempt in attempts:
+                try:
+                    vote.cast(attempt, attempt.run_hooked)
+                except _UNFIT as error:
+                    attempt.entrant.why_left_out = (str(error).strip() or type(error).__name__).splitlines()[-1]
+                    if all(one.entrant.why_left_out for one in attempts):
+                        raise
+            dissenters, disputed = vote.result()
+            for attempt in attempts:
+                if reason := dissenters.get(attempt):
+                    attempt.entrant.why_left_out = reason
+                    _warn(f"{tuning.title} is tuned without {attempt.entrant.config}: {reason}")
+            if disputed:
+                tuning.doubts.append(f"no majority of its configurations agrees on {', '.join(disputed)}")
+            fit = [attempt for attempt in attempts if not attempt.entrant.why_left_out]
+            if not fit:
+                raise Error(f"every configuration of {tuning.title} differs from the majority in some argument")
+            winner = self._time_each(fit) if self._racing.do_bench else self._race(fit, tuning)
+        for doubt in tuning.doubts:
+            _warn(f"the choice for {tuning.title} may be wrong or poor, since {doubt}")
+        return winner
 
     def _time_each(self, attempts: list[_Attempt]) -> _Attempt:
         for attempt in attempts:
@@ -217,12 +216,12 @@ class Tuner(Autotuner):  # type: ignore[misc]
             attempt.entrant.place = place
         return ordered[0]
 
-    def _race(self, attempts: list[_Attempt], title: str) -> _Attempt:
+    def _race(self, attempts: list[_Attempt], tuning: Tuning) -> _Attempt:
         unfinished: list[_Attempt] = []
 
-        def between_launches(attempt: _Attempt | None) -> None:
+        def between_launches(attempt: _Attempt | None, error: BaseException | None = None) -> None:
             if unfinished:
-                self.post_hook(unfinished.pop().named, exception=None)
+                self.post_hook(unfinished.pop().named, exception=error)
             if attempt:
                 self.pre_hook(attempt.named)
                 unfinished.append(attempt)
@@ -242,6 +241,7 @@ class Tuner(Autotuner):  # type: ignore[misc]
         try:
             winner, standings, doubt = race(runners, self._racing.metric)
         except RunnerFailed as failure:
+            between_launches(None, failure.__cause__)
             raise failure.__cause__ or failure from None
         finally:
             between_launches(None)
@@ -252,14 +252,12 @@ class Tuner(Autotuner):  # type: ignore[misc]
             attempt.entrant.times_ms = [median / 1e6, min(low, median) / 1e6, max(high, median) / 1e6]
             attempt.entrant.place, attempt.entrant.samples = standing.place, len(ordered)
         if doubt:
-            warnings.warn(f"the choice for {title} may be poor, since {doubt}", RuntimeWarning, stacklevel=2)
+            tuning.doubts.append(doubt)
         self._is_worth_keeping = doubt is None
         return attempts[winner]
 
     def _cache_key(self, tuning_key: tuple[Any, ...], configs: list[Any]) -> str:
         """By kernel, key, card and versions; Triton's own would serve every card of an architecture."""
-        import torch
-
         function = self.fn
         while not isinstance(function, JITFunction):
             function = function.fn

@@ -30,6 +30,7 @@ class Tuning:
     condition: str
     entrants: list[Entrant]
     winner: int = 0
+    doubts: list[str] = field(default_factory=list)
 
     def _reason(self, ranked: list[Entrant]) -> str:
         winner = ranked[0]
@@ -63,4 +64,4 @@ class Tuning:
             slowest = max(one.times_ms[0] for one in ranked) / winner.times_ms[0]
             lines.append(f"{len(ranked) - len(shown)} more take up to {slowest:.2f} times as long.")
         lines += [f"Left out {one.config}: {one.why_left_out}" for one in self.entrants if one.why_left_out]
-        return "\n".join(lines)
+        return "\n".join(lines + [f"The choice may be wrong or poor, since {doubt}." for doubt in self.doubts])

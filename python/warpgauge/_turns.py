@@ -32,28 +32,32 @@ class RunnerFailed(Exception):
         self.index = index
 
 
+def _noting(latest: list[int], index: int, function: Function) -> Function:
+    def call() -> object:
+        latest[:] = [index]
+        return function()
+
+    return call
+
+
 class _Field:
-    """The runners as the library takes them. A failure is that of the one which was called last."""
+    """The runners as the library takes them. An error of the library's is blamed on the one that was launched last."""
 
     def __init__(self, count: int) -> None:
         self.variants = (_native.Variant * count)()
         self.results = (ctypes.c_void_p * count)()
-        self.raised: list[BaseException] = []
-        self.latest: int | None = None
-
-    def noting(self, index: int, function: Function) -> Function:
-        def call() -> object:
-            self.latest = index
-            return function()
-
-        return call
+        self.raised: list[list[BaseException]] = [[] for _ in range(count)]
+        # The callbacks hold this list and not the field, since a cycle would keep the arguments alive.
+        self.latest: list[int] = []
 
     def enter(self, index: int, launch: Any, options: _native.Options) -> None:
         self.variants[index] = _native.Variant(launch, None, ctypes.pointer(options))
 
     def check(self, status: int) -> None:
-        if self.raised:
-            raise self.raised.pop()
+        for index, raised in enumerate(self.raised):
+            if raised:
+                self.latest[:] = [index]
+                raise raised.pop()
         _native.check(status)
 
     @contextlib.contextmanager
@@ -62,9 +66,9 @@ class _Field:
             with measuring:
                 yield
         except Exception as error:
-            if self.latest is None or isinstance(error, NoGpuError):
+            if not self.latest or isinstance(error, NoGpuError):
                 raise
-            raise RunnerFailed(self.latest) from error
+            raise RunnerFailed(self.latest[0]) from error
         finally:
             for result in self.results:
                 _native.library().warpgauge_result_free(result)
@@ -76,16 +80,18 @@ def measure_in_turns(runners: Sequence[Runner]) -> dict[str, Any]:
     field = _Field(len(runners))
     with field.running(), tempfile.TemporaryDirectory() as folder:
         for index, runner in enumerate(runners):
-            field.latest = index
+            field.latest[:] = [index]
             calls = Calls(runner.launch, runner.prepare)
-            launch = connect(calls, runner.options, None, field.raised, functools.partial(field.noting, index))
+            launch = connect(
+                calls, runner.options, None, field.raised[index], functools.partial(_noting, field.latest, index)
+            )
             field.enter(index, launch, runner.options)
         field.check(
             library.warpgauge_measure_variants(
                 field.variants, len(runners), _frameworks.current_stream(), field.results
             )
         )
-        field.latest = None
+        field.latest.clear()
         file = Path(folder) / "results.json"
         _native.check(library.warpgauge_save(field.results, len(runners), os.fsencode(file)))
         results: dict[str, Any] = json.loads(file.read_bytes())
@@ -109,10 +115,11 @@ def race(runners: Sequence[Runner], metric: str) -> tuple[int, list[Standing], s
     by = _native.choice("metric", metric, _native.METRICS)
     with field.running():
         for index, runner in enumerate(runners):
-            runner.options.repeat = _native.repeat_callback(runner.launch, field.raised)
+            raised = field.raised[index]
+            runner.options.repeat = _native.repeat_callback(runner.launch, raised)
             if runner.prepare is not None:
-                runner.options.prepare = _native.callback(field.noting(index, runner.prepare), field.raised)
-            field.enter(index, _native.callback(field.noting(index, runner.launch), field.raised), runner.options)
+                runner.options.prepare = _native.callback(runner.prepare, raised)
+            field.enter(index, _native.callback(_noting(field.latest, index, runner.launch), raised), runner.options)
         stream = _frameworks.current_stream()
         field.check(library.warpgauge_race(field.variants, len(runners), stream, by, field.results, winner))
         standings = [
@@ -126,7 +133,7 @@ def race(runners: Sequence[Runner], metric: str) -> tuple[int, list[Standing], s
         return winner.value, standings, _doubt_about(field.results[winner.value])
 
 
-def _doubt_about(result: int) -> str | None:
+def _doubt_about(result: int | None) -> str | None:
     library = _native.library()
     if library.warpgauge_result_verdict(result) != _native.UNTRUSTED:
         return None

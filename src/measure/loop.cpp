@@ -37,7 +37,8 @@ LoopBudget budget_for(const Plan& plan, Launcher launcher) {
   LoopBudget budget = launcher == Launcher::kOurs ? LoopBudget{kMillisecond, kMillisecond, kMillisecond}
                                                   : LoopBudget{4 * kMillisecond, 8 * kMillisecond, 100 * kMillisecond};
   if (plan.mode == Mode::kSustained) budget = {plan.policy.batch_ns, plan.policy.period_ns, plan.policy.period_ns};
-  const int64_t allowed_ns = plan.limits.target_time_ns.value_or(plan.limits.max_time_ns.value_or(INT64_MAX));
+  const int64_t usual_ns = plan.mode == Mode::kBurst ? plan.policy.max_time_ns : INT64_MAX;
+  const int64_t allowed_ns = plan.limits.target_time_ns.value_or(plan.limits.max_time_ns.value_or(usual_ns));
   for (int64_t* part : {&budget.batch_ns, &budget.steady_ns, &budget.most_ns})
     *part = std::min(*part, allowed_ns / kPartsOfARun);
   return budget;

@@ -74,6 +74,10 @@ Trust pool_trust(const std::vector<Benchmark>& rows) {
   for (Cause cause : causes) {
     // The interval now comes from the processes.
     if (cause.kind == CauseKind::kUncalibrated) continue;
+    // One disturbed heat does not make a loser.
+    if (cause.kind == CauseKind::kLostRace &&
+        2 * std::ranges::count(causes, cause.kind, &Cause::kind) <= std::ssize(rows))
+      continue;
     if (std::ranges::count(trust.causes, cause.kind, &Cause::kind) > 0) continue;
     cause.detail +=
         wg::format(" ({} of {} processes)", std::ranges::count(causes, cause.kind, &Cause::kind), rows.size());

@@ -16,10 +16,9 @@ constexpr double kErrorsToWin = 2.2;
 constexpr size_t kRoundsToShowNoise = 5;
 // A lone sample may have met an interrupt.
 constexpr double kLoneSampleFactor = 4;
+constexpr double kInterruptNs = 30'000;
 // The mean of the middle half varies by this much more than the mean of all.
 constexpr double kTrimmingCost = 1.1;
-// An event or a kernel's start moves by about this many of the timer's steps.
-constexpr double kUsualSteps = 3;
 
 // Disturbances only add time, so the lower of two is the better guess.
 double level_of(std::vector<double> times) {
@@ -50,10 +49,12 @@ void Race::estimate() {
   const double usual_weight = std::min(1.0, std::pow((kRoundsToShowNoise - 1) / count, 2));
   for (size_t i = 0; i < runners_.size(); ++i) {
     Entrant& entrant = entrants_[runners_[i]];
-    const double usual_ns = std::hypot(rules_.usual_noise * entrant.level_ns, kUsualSteps * rules_.step_ns);
+    const double usual_ns =
+        std::hypot(rules_.usual_noise * entrant.level_ns, std::max(rules_.usual_noise_ns, rules_.step_ns));
     const double seen_ns = std::max(noises[i], common) * entrant.level_ns;
     const double noise_ns = std::max({usual_weight * usual_ns, seen_ns, rules_.step_ns / 2});
-    entrant.error_ns = noise_ns * (rounds_ == 1 ? kLoneSampleFactor : kTrimmingCost) / std::sqrt(count);
+    entrant.error_ns = rounds_ > 1 ? kTrimmingCost * noise_ns / std::sqrt(count)
+                                   : std::max(kLoneSampleFactor * noise_ns, kInterruptNs);
   }
 }
 

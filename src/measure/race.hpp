@@ -11,8 +11,9 @@ struct RaceRules {
   double tie = 0;
   double slack_ns = 0;
   double step_ns = 1;
-  // The standard deviation of a sample as a share of it, until there are enough samples to show it.
+  // The standard deviation of a sample, until there are enough to show it: a share of it, and a time.
   double usual_noise = 0;
+  double usual_noise_ns = 0;
 };
 
 // In each round every runner gets one time. One that is surely no tie leaves. The winner is the first of the ties in

@@ -74,7 +74,13 @@ RaceRules rules_of(const Plan& plan, const TimerFacts& timer, double tie) {
   if (timer.timer == Timer::kWall && !is_at_power_limit(plan)) return kOnHost;
   // A sample at the power limit is a mean over a whole turn.
   const double noise = is_at_power_limit(plan) ? plan.policy.ripple / 3 : plan.policy.ripple;
-  return {.tie = tie, .step_ns = timer.step_ns, .usual_noise = noise};
+  // Events hold the kernel's launch, whose time varies far more than the kernel's own.
+  constexpr double kEventsNoiseNs = 450;
+  constexpr double kRecordsNoiseNs = 100;
+  const double noise_ns = is_at_power_limit(plan)         ? 0
+                          : timer.timer == Timer::kEvents ? kEventsNoiseNs
+                                                          : kRecordsNoiseNs;
+  return {.tie = tie, .step_ns = timer.step_ns, .usual_noise = noise, .usual_noise_ns = noise_ns};
 }
 
 // Takes a race's rounds, and keeps their samples.
@@ -130,7 +136,8 @@ class Heats {
 // Its few samples cover a part of one of the card's swings, and cannot show their own spread.
 void mark_as_rough(const RaceRules& rules, Measurement& measurement) {
   Time& time = measurement.time;
-  time.steady_deviation_ns = std::max(*time.steady_deviation_ns, rules.usual_noise * time.median_ns);
+  time.steady_deviation_ns =
+      std::max(*time.steady_deviation_ns, std::hypot(rules.usual_noise * time.median_ns, rules.usual_noise_ns));
   allow_for_clock(time, 0);
   const Trust all = std::exchange(measurement.trust, {});
   for (const Cause& cause : all.causes) {
@@ -221,35 +228,85 @@ std::vector<int> places_in(const Race& race, size_t count) {
   return places;
 }
 
-}  // namespace
-
-RaceResult find_winner(Rig& rig, const Plan& asked, Metric metric) {
+// Races until it is decided, the time is spent, or `should_stop`.
+RaceResult run_race(Rig& rig, const Plan& plan, Metric metric, Race& race, const std::function<bool()>& should_stop) {
   constexpr int64_t kBudgetNs = 120 * kMillisecond;
   constexpr int64_t kSustainedBudgetNs = 8 * kSecond;
   // Slow work gets these rounds however long they take, unless the time was given.
   constexpr size_t kFewestRounds = 7;
   constexpr size_t kFewestSustainedRounds = 3;
-  const Plan plan = plan_of_heats(asked, metric);
   const bool is_sustained = is_at_power_limit(plan);
-  const RaceRules rules = rules_of(plan, rig.timer(), kWinnersTie);
   const size_t fewest = plan.limits.max_time_ns ? 1 : is_sustained ? kFewestSustainedRounds : kFewestRounds;
   const int64_t budget_ns = plan.limits.max_time_ns.value_or(is_sustained ? kSustainedBudgetNs : kBudgetNs);
 
   Observations seen;
-  Race race(rig.candidates(), rules);
   Heats heats(rig, plan, metric, seen);
   if (plan.policy.batch_ns > 0) heats.warm_up();
   rig.timing_begins();
   const int64_t began_ns = rig.now_ns();
-  while (!race.is_decided() && race.rounds() < kMostSamples &&
+  while (!race.is_decided() && race.rounds() < kMostSamples && !should_stop() &&
          (race.rounds() < fewest || rig.now_ns() - began_ns < budget_ns))
     heats.run_round(race);
   seen.contention = rig.check_contention();
   seen.elapsed_ns = rig.now_ns() - began_ns;
 
   RaceResult result{race.winner(), places_in(race, rig.candidates()), evaluate(seen, plan, rig.timer())};
+  for (Measurement& measurement : result.measurements) mark_as_rough(rules_of(plan, rig.timer(), 0), measurement);
+  return result;
+}
+
+RaceResult run_whole_race(Rig& rig, const Plan& plan, Metric metric) {
+  Race race(rig.candidates(), rules_of(plan, rig.timer(), kWinnersTie));
+  return run_race(rig, plan, metric, race, [] { return false; });
+}
+
+void take_off(double ns, Time& time) {
+  ns = std::min(ns, 0.9 * std::ranges::min(time.samples_ns));
+  for (double* figure : {&time.median_ns, &time.ci_low_ns, &time.ci_high_ns}) *figure = std::max(0.0, *figure - ns);
+  for (double& sample : time.samples_ns) sample -= ns;
+}
+
+// The others' times lose what events added to the finalists'.
+void add_final(RaceResult final, const std::vector<size_t>& finalists, RaceResult& whole) {
+  std::vector<double> added_ns;
+  for (size_t i = 0; i < finalists.size(); ++i)
+    added_ns.push_back(whole.measurements[finalists[i]].time.median_ns - final.measurements[i].time.median_ns);
+  std::vector<size_t> order(whole.places.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t one) { return whole.places[one]; });
+  for (auto place = static_cast<int>(finalists.size()); const size_t one : order) {
+    if (std::ranges::binary_search(finalists, one)) continue;
+    whole.places[one] = ++place;
+    take_off(mean(added_ns), whole.measurements[one].time);
+  }
+  for (size_t i = 0; i < finalists.size(); ++i) {
+    whole.places[finalists[i]] = final.places[i];
+    whole.measurements[finalists[i]] = std::move(final.measurements[i]);
+  }
+  whole.winner = finalists[final.winner];
+}
+
+}  // namespace
+
+RaceResult find_winner(Rig& rig, const Plan& asked, Metric metric, const std::function<bool()>& start_recording) {
+  // From here on the events' noise is under a percent, and CUPTI's cost for each block may be more.
+  constexpr double kShortNs = 50 * kMicrosecond;
+  constexpr size_t kRoundsByEvents = 4;
+  const Plan plan = plan_of_heats(asked, metric);
+  Race race(rig.candidates(), rules_of(plan, rig.timer(), kWinnersTie));
+  const auto needs_records = [&] {
+    return start_recording && race.rounds() >= kRoundsByEvents && race.level_ns(race.winner()) < kShortNs;
+  };
+  RaceResult result = run_race(rig, plan, metric, race, needs_records);
+  if (!race.is_decided() && needs_records()) {
+    const bool is_recorded = start_recording();
+    SubsetRig finalists(rig, race.runners());
+    Plan rest = plan;
+    // Without CUPTI, only more samples help.
+    if (!is_recorded) rest.limits.max_time_ns = plan.limits.max_time_ns.value_or(kSecond / 2);
+    add_final(run_whole_race(finalists, rest, metric), race.runners(), result);
+  }
   for (size_t i = 0; i < result.measurements.size(); ++i) {
-    mark_as_rough(rules, result.measurements[i]);
     if (result.places[i] > 1) mark_as_lost(result.measurements[i]);
   }
   return result;

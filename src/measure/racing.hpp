@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "measure/engine.hpp"
@@ -17,8 +18,9 @@ struct RaceResult {
 };
 
 // Finds the candidate to use, as quickly as it can. Each must have run before. A loop needs a rig whose samples are
-// loops.
-RaceResult find_winner(Rig& rig, const Plan& plan, Metric metric);
+// loops. Events are too noisy to part short kernels that are close, so for those it calls `start_recording`, if that is
+// given, which says whether the rig now has CUPTI.
+RaceResult find_winner(Rig& rig, const Plan& plan, Metric metric, const std::function<bool()>& start_recording = {});
 
 // As measure(), but only those that may be the fastest are timed in full. The others get the cause `lost_race`.
 std::vector<Measurement> measure_by_race(Rig& rig, const Plan& plan);

@@ -48,8 +48,11 @@ Duel duel_on_device(const Benchmark& one, const Benchmark& other) {
   const double apart = in_same_batch(one, other) ? 0 : one.gpu_uuid == other.gpu_uuid ? kBetweenBatches : kBetweenCards;
   const bool by_span = has_callers_span(one) && has_callers_span(other) && (has_gaps(one) || has_gaps(other));
   const bool write_backs = write_backs_differ(*one.time, *other.time);
-  // Those that cannot be told apart still dilute a ratio.
-  const double common_ns = std::min(one.time->write_back_ns.value_or(0), other.time->write_back_ns.value_or(0));
+  // Those that cannot be told apart still dilute a ratio. A race's loser has none, and mostly writes the same.
+  const auto write_back_of = [](const Benchmark& row, const Benchmark& rival) {
+    return row.time->write_back_ns.value_or(row.lost_race() ? rival.time->write_back_ns.value_or(0) : 0);
+  };
+  const double common_ns = std::min(write_back_of(one, other), write_back_of(other, one));
   const auto by_events = [](const Benchmark& row) { return row.experiment && row.experiment->timer == Timer::kEvents; };
   const auto side = [&](const Benchmark& row, const Benchmark& rival) {
     const Time& time = *row.time;
@@ -168,10 +171,11 @@ void rank_group(const std::vector<Benchmark*>& members) {
 }  // namespace
 
 void rank_candidates(std::vector<Benchmark>& rows) {
-  std::map<std::string, std::vector<Benchmark*>> groups;
+  // Times from another device or mode are not comparable, whatever the group.
+  std::map<std::tuple<std::string, DeviceKind, Mode>, std::vector<Benchmark*>> groups;
   for (Benchmark& row : rows) {
     if (row.status != Status::kOk || !row.time) row.rank.reset();
-    if (row.rank) groups[row.rank->group].push_back(&row);
+    if (row.rank) groups[{row.rank->group, row.device, row.experiment.value_or(Experiment()).mode}].push_back(&row);
   }
   for (auto& [name, members] : groups) rank_group(members);
 }

@@ -35,8 +35,14 @@ std::string speedup(const Benchmark& row) {
   if (!row.rank || !row.rank->speedup) return {};
   const Rank& rank = *row.rank;
   if (rank.baseline == row.name) return "baseline";
+  const double low = rank.speedup_low.value_or(0);
+  const double high = rank.speedup_high.value_or(0);
+  // Past this the two sides differ too much for one figure.
+  constexpr double kWide = 1.3;
   return wg::format("{}x {}{}", format_significant(*rank.speedup, 3),
-                    format_interval(*rank.speedup, rank.speedup_low.value_or(0), rank.speedup_high.value_or(0)),
+                    high > kWide * *rank.speedup
+                        ? wg::format("({} to {})", format_significant(low, 2), format_significant(high, 2))
+                        : format_interval(*rank.speedup, low, high),
                     rank.metric == "loop" ? " in a loop" : "");
 }
 

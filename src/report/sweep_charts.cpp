@@ -62,7 +62,13 @@ void add_charts(const std::string& sweep, const std::vector<Benchmark>& all, con
     add_differences(*first_of_group.try_emplace(row.rank->group, &row).first->second, row, of_variant);
   }
   std::erase_if(axes, [&](const std::string& name) { return of_variant.contains(name); });
+  std::multimap<size_t, std::string, std::greater<>> longest_first;
   for (const std::string& axis : axes) {
+    std::set<std::string> values;
+    for (const int64_t index : rows) values.insert(parameter_of(all[index], axis));
+    longest_first.emplace(values.size(), axis);
+  }
+  for (const auto& [length, axis] : longest_first) {
     ParameterNames others = axes;
     others.erase(axis);
     SweepChart chart{sweep, axis};

@@ -266,7 +266,8 @@ bool RunOutcome::failed() const {
 
 bool RunOutcome::all_trusted() const {
   return std::ranges::all_of(results.benchmarks, [](const Benchmark& row) {
-    return !row.trust || row.lost_race() || row.trust->verdict == Verdict::kTrusted;
+    return !row.trust || (row.lost_race() && row.trust->verdict != Verdict::kUntrusted) ||
+           row.trust->verdict == Verdict::kTrusted;
   });
 }
 

@@ -144,6 +144,11 @@ bool StreamRig::set_recording(bool on) {
   return true;
 }
 
+void StreamRig::start_recording(device::ActivityRecorder& recorder) {
+  recorder_ = &recorder;
+  discard_records();
+}
+
 void StreamRig::queue(const Work& work, int64_t executions) {
   for (int64_t i = 0; i < executions; ++i) {
     if (cold_) queue_cold_start();

@@ -83,6 +83,9 @@ class StreamRig : public GpuRig {
   measure::Sample take(size_t candidate, int64_t executions, bool gated) override;
   bool set_recording(bool on) override;
 
+  // For a rig that was made without one.
+  void start_recording(device::ActivityRecorder& recorder);
+
   // The candidate that ran last, which is the one to blame for an error.
   size_t current() const { return current_; }
 

@@ -307,7 +307,13 @@ size_t Session::race_on_stream(const device::Gpu& gpu, std::span<Candidate> cand
   {
     device::ActivityRecorder* const cupti = metric == Metric::kBusy ? recorder(gpu) : nullptr;
     StreamRig rig(gpu, cupti, why_no_recorder_ ? why_no_recorder_->what() : "", plan, work_of(candidates), {});
-    result = measure::find_winner(rig, plan, metric);
+    const std::function<bool()> start_recording = [&] {
+      // The program did not ask for CUPTI, and must not be left slower by it.
+      cupti_.must_detach = true;
+      if (recorder(gpu) != nullptr) rig.start_recording(*recorder_);
+      return recorder_ != nullptr;
+    };
+    result = measure::find_winner(rig, plan, metric, metric == Metric::kSpan ? start_recording : nullptr);
   }
   if (recorder_) leave_cupti(true);
   return store_race(std::move(result), DeviceKind::kGpu, candidates);

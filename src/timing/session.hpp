@@ -82,7 +82,7 @@ class Session {
   std::vector<int64_t> time_on_cpu(std::span<Candidate> candidates, double overhead_ns);
 
   // These find the candidate to use, quickly, and give each a rough time and a place. They return the winner. The span
-  // needs no CUPTI, and is the default in a burst.
+  // is the default in a burst.
   size_t race_on_stream(const device::Gpu& gpu, std::span<Candidate> candidates, std::optional<Metric> metric);
   size_t race_on_cpu(std::span<Candidate> candidates, double overhead_ns);
 

@@ -107,7 +107,16 @@ def red_night(reader):
         assert "--xla_disable_hlo_passes=fusion slows sgd_update" in search.words
 
 
+def which_variant(reader):
+    if reader.with_gpu:
+        assert "short is wrong at 1 of 2 points" in reader.after("import softmax").words
+        assert reader.rows("softmax")["bench/triton/n=12288"]["rank"]["speedup"] > 1
+        assert "wins in cold bursts" in reader.after("tuned.explain").words
+    assert len(pages.steps_of(pages.GUIDES / "which-variant.md")) == 2
+
+
 PROMISES = {
+    "which-variant.md": which_variant,
     "red-night.md": red_night,
     "jax-model.md": jax_model,
     "nightly-benchmark.md": nightly_benchmark,

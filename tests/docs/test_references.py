@@ -106,6 +106,7 @@ KERNEL = 'kernel = "k"\nfile = "k.cu"\ngrid = 1\nblock = 1\n'
     [
         ("Modules", 'file = "m.hlo"\n{} = 1'),
         ("GEMMs", "gemm = {{}}\n{} = 1"),
+        ("Python", 'python = "a.py:b"\n{} = 1'),
         ("Commands", 'command = ["true"]\n{} = 1'),
         ("Your own kernels", KERNEL + "{} = 1"),
         ("A kernel's arguments", KERNEL + "arguments = [{{ {} = 1 }}]"),

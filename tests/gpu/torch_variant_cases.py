@@ -22,7 +22,7 @@ def factors(dtype=F32, k=2048):
 
 
 def heads(dtype):
-    return normal(*[(2, 4, 512, 64)] * 3, dtype=dtype)
+    return normal(*[(1, 2, 512, 64)] * 3, dtype=dtype)
 
 
 def softmax(x):
@@ -146,6 +146,10 @@ def scattered():
     return torch.randn(1 << 18, device=DEVICE), torch.randint(64, (1 << 18,), device=DEVICE)
 
 
+def layer():
+    return torch.nn.Linear(128, 64, device=DEVICE), torch.randn(32, 128, device=DEVICE)
+
+
 def classified():
     return torch.randn(512, 1000, device=DEVICE), torch.randint(1000, (512,), device=DEVICE)
 
@@ -193,7 +197,17 @@ def wrong():
             "does not wait for its input": (*plain, on_side_stream(waits=False, joins=True)),
             "a graph of its first array": (*plain, graphed(copies_input=False)),
         }
-    return with_options(cases, {"a gradient without a term": (rows(BF16), F.silu, SiluWithoutATerm.apply)})
+    return with_options(
+        cases,
+        {
+            "a gradient without a term": (rows(BF16), F.silu, SiluWithoutATerm.apply),
+            "no gradient for its weights": (
+                layer,
+                lambda one, x: one(x),
+                lambda one, x: F.linear(x, one.weight.detach(), one.bias),
+            ),
+        },
+    )
 
 
 def honest():
@@ -234,6 +248,7 @@ def honest():
         }
     backward = {
         "backward of attention": (heads(BF16), causal_by_hand, causal),
+        "backward of a module": (layer, lambda one, x: one(x), lambda one, x: x @ one.weight.T + one.bias),
         "backward of a layer norm": (rows(), layer_norm, layer_norm_by_hand),
     }
     return with_options(cases, backward)

@@ -1,8 +1,10 @@
 """`bench`, the race under `autotune`, and suite entries. On the fake GPU arithmetic gives every time."""
 
+import gc
 import json
 import textwrap
 import time
+import weakref
 
 import numpy as np
 import pytest
@@ -56,6 +58,35 @@ def test_the_users_arrays_are_left_as_they_were_and_restored_for_each_call():
         package.bench({"sort": sort}, (given,), **QUICK)
 
 
+def test_layouts_are_kept_and_arrays_let_go():
+    strides, alive = set(), []
+
+    def inputs(n):
+        x = np.random.rand(n, n)
+        alive.append(weakref.ref(x))
+        return x.T, np.broadcast_to(x[0].copy(), (n, n))
+
+    gc.disable()
+    try:
+        add = {"add": lambda x, y: (strides.add((x.strides, y.strides)), x + y)[1]}
+        package.bench(add, inputs, {"n": [8]}, tolerance=0, quiet=True, **QUICK)
+        assert strides == {((8, 64), (0, 8))} and not any(array() is not None for array in alive)
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize(
+    "inputs, reference, words",
+    [
+        (np.zeros(9), np.negative, "all zeros"),
+        (np.arange(9), np.negative, "never changes"),
+        (1.0, lambda x: (x, object()), "output[1] was not"),
+    ],
+)
+def test_a_check_that_shows_little_says_so(inputs, reference, words):
+    assert words in str(package.bench({"a": reference}, inputs, quiet=True, **QUICK))
+
+
 def test_without_a_sound_reference_nothing_is_ranked():
     def errors(reference, **options):
         variants = {"a": reference, "b": np.sqrt}
@@ -75,6 +106,8 @@ def test_without_a_sound_reference_nothing_is_ranked():
         ({"over": {"n": [1, 1]}}, "differ as text"),
         ({"over": {"status": [1]}}, "cannot name an axis"),
         ({"inputs": lambda a, b: 0}, "called with the axes of over: n"),
+        ({"inputs": lambda: 0}, "called with the axes of over: n"),
+        ({"inputs": lambda m, k: 0, "over": {"n": [1], "m": [2]}}, "called with the axes of over: n, m"),
         ({"mutates": "y"}, "mutates lists 'y'"),
         ({"backward": True}, "PyTorch's or JAX's"),
         ({"mode": "hot"}, "mode must be"),
@@ -82,7 +115,9 @@ def test_without_a_sound_reference_nothing_is_ranked():
 )
 def test_a_slip_in_the_call_is_named(arguments, words):
     with pytest.raises((TypeError, ValueError), match=words):
-        package.bench(**{"variants": {"a": lambda x: x}, "inputs": np.ones, "over": {"n": [3]}, **QUICK, **arguments})
+        package.bench(
+            **{"variants": {"a": lambda x: x}, "inputs": lambda n: np.ones(n), "over": {"n": [3]}, **QUICK, **arguments}
+        )
 
 
 def test_each_speedup_quotes_the_time_that_decides(in_virtual_time):
@@ -100,6 +135,13 @@ def test_each_speedup_quotes_the_time_that_decides(in_virtual_time):
         assert b["metric"] == "busy" and b["speedup_low"] < 3 < b["speedup_high"] < 3.03
         assert idle["status"] == "failed" and "no kernel" in idle["error"]
         assert sum(one != next for one, next in zip(order, order[1:])) > 24
+
+        calls = []
+        def fails_in_its_loop():
+            calls.append(sys._getframe(1).f_code.co_name)
+            launch(30_000 // (calls[-1] != "repeat"))
+        three = records(a=kernels(1, 9000), b=fails_in_its_loop, c=kernels(1, 9000))
+        assert [one["status"] for one in three] == ["ok", "failed", "ok"]
 
         eager, fused = records(eager=kernels(20, 1000), fused=kernels(1, 21_000))
         assert (fused["place"], fused["metric"]) == (1, "loop") and near(fused["speedup"], 80 / 22.5)
@@ -121,6 +163,10 @@ def test_a_race_by_each_time(in_virtual_time):
                 return _turns.Runner(call, _native.options(**options))
             return _turns.race([runner(*one) for one in work], metric)[0]
         assert (winner("auto"), gpu.fake_cupti_is_attached()) == (1, 0)
+        # Events cannot tell these apart, so CUPTI does. The loser's time is on the same footing.
+        close = [_turns.Runner(lambda ns=ns: launch(ns), _native.options()) for ns in [2200, 9000, 2000]]
+        first, standings, _ = _turns.race(close, "auto")
+        assert (first, [(one.place, one.median_ns) for one in standings]) == (2, [(2, 2200), (3, 9000), (1, 2000)])
         assert [winner("busy"), winner("loop"), winner("auto", mode="sustained")] == [0, 3, 0]
         assert not gpu.fake_cupti_is_attached()
         """,
@@ -130,7 +176,8 @@ def test_a_race_by_each_time(in_virtual_time):
 
 def test_a_vote_finds_those_that_differ_and_restores_the_arguments():
     x = np.random.rand(100).astype("f4")
-    out = 2 * x
+    # It holds an earlier answer, which was rounded otherwise.
+    out = np.float32(2.000001) * x
 
     def run(count, factor=2, spoils=False):
         def hooked(look):
@@ -147,7 +194,7 @@ def test_a_vote_finds_those_that_differ_and_restores_the_arguments():
             vote.cast(name, hooked)
         dissenters, disputed = vote.result()
     assert (sorted(dissenters), disputed) == (["part", "spoils"], []) and "[90:100]" in dissenters["part"]
-    assert (x == original).all() and (out == 2 * x).all()
+    assert (x == original).all() and (out == np.float32(2.000001) * x).all()
     with Vote({"out": out}) as vote:
         vote.cast("a", run(100, 3))
         vote.cast("b", run(100, 4))

@@ -66,6 +66,8 @@ class OpRows {
     OpTable table{.priced_from = "pytorch"};
     for (auto& [key, row] : rows_) {
       add_rates(row);
+      // The order of their names' numbers depends on the trace's format.
+      std::ranges::sort(row.kernels);
       hold_against_roof(row, card_, std::get<Math>(key));
       table.rows.push_back(std::move(row));
     }

@@ -102,6 +102,8 @@ int list_jobs(const std::vector<suite::Job>& jobs, const Arguments& arguments) {
   for (const suite::Job& job : jobs) {
     for (const suite::Case& item : job.cases) {
       rows.push_back({{"name", item.name}, {"kind", job.kind}, {"tags", job.tags}});
+      if (item.error && item.status_on_error == Status::kFailed)
+        print_warning(wg::format("{} will fail: {}", printable(item.name), *item.error));
       table.rows.push_back({item.name, job.kind, join(job.tags, ", ")});
     }
   }

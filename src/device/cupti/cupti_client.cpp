@@ -49,6 +49,7 @@ CuptiClient::CuptiClient(const CuptiOptions& options)
   static std::mutex claiming;
   const std::scoped_lock claim(claiming);
   if (const std::scoped_lock lock(owner_mutex); owner != nullptr) throw in_use();
+  if (options.must_detach && !is_safe_to_finalize()) throw Error("this CUPTI could not be shut down again");
   // Subscribing is how clients detect each other, even those that want no callbacks.
   const int status = subscription_.subscribe(on_callback, this);
   if (status != cupti::kAnotherSubscriber) check("cuptiSubscribe", status);
@@ -73,14 +74,16 @@ CuptiClient::~CuptiClient() {
   owner = nullptr;
 }
 
-// Finalizing ends every subscription. A graph that was recorded before it faults when CUPTI is next attached, and
-// before CUDA 12.6 any graph may.
-bool CuptiClient::detach() {
+// A graph that was recorded before it faults when CUPTI is next attached, and before CUDA 12.6 any graph may.
+bool CuptiClient::is_safe_to_finalize() const {
   constexpr uint32_t kFirstToAttachAgain = 24;
   uint32_t version = 0;
-  if (has_recorded_a_graph || !api_.get_version.succeeds(&version) || version < kFirstToAttachAgain ||
-      !subscription_.claim_alone(on_callback, this))
-    return false;
+  return !has_recorded_a_graph && api_.get_version.succeeds(&version) && version >= kFirstToAttachAgain;
+}
+
+// Finalizing ends every subscription.
+bool CuptiClient::detach() {
+  if (!is_safe_to_finalize() || !subscription_.claim_alone(on_callback, this)) return false;
   api_.unsubscribe.status(subscription_.handle());
   return api_.finalize.succeeds();
 }

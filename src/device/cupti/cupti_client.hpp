@@ -21,6 +21,8 @@ struct CuptiOptions {
   Path near;
   // Inside someone else's program, whose own profiler may have run before and may run again.
   bool is_guest = false;
+  // Refuse a CUPTI that could not be taken out of the process again.
+  bool must_detach = false;
 };
 
 // The owner of CUPTI in this process, and all that calls it. It leaves CUPTI free for the next client.
@@ -60,6 +62,7 @@ class CuptiClient {
   static void on_buffer(void* context, uint32_t stream, uint8_t* buffer, size_t size, size_t valid_size);
   static void on_callback(void* user, uint32_t domain, uint32_t id, const void* data);
   bool subscriber_is_idle() const;
+  bool is_safe_to_finalize() const;
   bool detach();
 
   struct Api {

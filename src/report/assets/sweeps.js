@@ -38,7 +38,7 @@ function sweepAxis(words, label) {
   const numbers = words.map(Number);
   const isNumeric = words.every(word => word !== '') && numbers.every(Number.isFinite);
   const [low, high] = extent(numbers);
-  const byFactors = low > 0 && high > 4 * numbers.toSorted((a, b) => a - b)[(numbers.length - 1) >> 1];
+  const byFactors = low > 0 && high >= 4 * numbers.toSorted((a, b) => a - b)[(numbers.length - 1) >> 1];
   const place = word => !isNumeric ? words.indexOf(word) : byFactors ? Math.log(Number(word)) : Number(word);
   const [first, last] = extent(words.map(place));
   const share = value => last > first ? 0.03 + 0.94 * (value - first) / (last - first) : 0.5;
@@ -61,9 +61,13 @@ function sweepFigure({sweep, axis}, slice, all, quantity) {
   const pointsOf = (some, value) => some.map(row => [x.place(wordOf(row)), value(row), row])
                                         .filter(([, y]) => Number.isFinite(y))
                                         .sort(([a], [b]) => a - b);
-  const roof = pointsOf([...new Map(rows.map(row => [wordOf(row), row])).values()], quantity.roof ?? (() => NaN));
   const points = lines.flatMap(line => pointsOf(rowsOf(line), quantity.of).map(point => [...point, line]));
   if (points.length === 0) return remark('These rows do not have that figure.');
+  const bounds = pointsOf([...new Map(rows.map(row => [wordOf(row), row])).values()], quantity.roof ?? (() => NaN));
+  // A roof that far up would flatten the lines.
+  const top = some => extent(some.map(([, value]) => value))[1];
+  const isFar = top(bounds) > 5 * top(points);
+  const roof = isFar ? [] : bounds;
   const y = linearAxis([...points, ...roof].map(([, value]) => value), quantity.title, {...quantity, fromZero: true});
   const chart = new Chart(`${quantity.title} of ${sweep} against ${axis}`, x, y, {width: 1200, height: 340});
   if (roof.length > 0) chart.line(roof, 'mark');
@@ -85,7 +89,11 @@ function sweepFigure({sweep, axis}, slice, all, quantity) {
     const [, value, row] = points[index];
     return [row.name, quantity.format(value), speedupOf(row), verdictOf(row)].filter(Boolean).join(', ');
   };
-  const caption = slice.lines.length > lines.length ? `The best ${lines.length} of ${slice.lines.length} variants.` : '';
+  const caption = [
+    slice.lines.length > lines.length && `The best ${lines.length} of ${slice.lines.length} variants.`,
+    isFar && `The roof is off the chart, at ${quantity.format(top(bounds))}.`,
+    lines.some(line => line.rows.length < new Set(rows.map(wordOf)).size) && 'A line lacks the points at which its variant failed or was wrong.',
+  ].filter(Boolean).join(' ');
   return html('div', {}, legend, chart.figure(caption, points, describe));
 }
 

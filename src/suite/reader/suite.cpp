@@ -183,7 +183,8 @@ std::vector<Job> parse_suite(std::string text, const std::string& name, const Pa
   Problems problems;
   for (const SuiteValue* entry : entries->as_list()) {
     const SuiteValue* problem = entry->find("problem");
-    if (problem == nullptr && defaults != nullptr) problem = defaults->find("problem");
+    if (problem == nullptr && defaults != nullptr && entry->find("command") == nullptr)
+      problem = defaults->find("problem");
     for (Job& job : plan_entry(*entry, defaults)) {
       if (problem != nullptr) problems.add(*problem, job);
       rows += job.cases.size();

@@ -57,6 +57,9 @@ struct Listing {
   // Point by point, the baseline first.
   std::vector<ListedRow> rows;
   bool needs_gpu = false;
+  // Where they are not the defaults.
+  std::optional<suite::ModeChoice> mode;
+  std::optional<Cache> cache;
   std::optional<std::string> error;
   // Another interpreter may have it.
   bool lacks_module = false;
@@ -64,6 +67,8 @@ struct Listing {
   static void fields(auto& self, auto& visit) {
     WG_FIELD(rows);
     WG_FIELD(needs_gpu);
+    WG_FIELD(mode);
+    WG_FIELD(cache);
     WG_FIELD(error);
     WG_FIELD(lacks_module);
   }
@@ -126,6 +131,8 @@ std::vector<suite::Job> plan_python(const suite::SuiteValue& entry, suite::Job j
 
   const Listing listing = list_rows(spec, job.settings.timeout_ns.value_or(suite::kDefaultTimeoutNs));
   if (listing.needs_gpu) job.only_on = DeviceKind::kGpu;
+  if (!job.settings.mode) job.settings.mode = listing.mode;
+  if (!job.settings.cache) job.settings.cache = listing.cache;
   const auto add_case = [&](const ListedRow& row) -> suite::Case& {
     return job.cases.emplace_back(job.name + row.name,
                                   Workload{.kind = "callback", .file = file, .parameters = row.parameters},
@@ -178,10 +185,11 @@ void run_python(worker::Worker& worker) {
                                          compact_json_text(to_json_value(worker.settings())));
   for (const std::span<const suite::Case> rivals :
        runs_of(cases, [](const suite::Case& item) { return python_spec_of(item).point; })) {
+    worker.begin("making the inputs and running the reference, which is the first variant", rivals.data());
+    entry.call("start_point", python_spec_of(rivals.front()).point);
     for (const suite::Case& item : rivals) {
       worker.begin("checking " + item.name, &item);
-      const PythonSpec own = python_spec_of(item);
-      entry.call("enter", own.point, own.variant);
+      entry.call("enter", python_spec_of(item).variant);
     }
     // If it dies now, each is tried alone.
     worker.begin("timing", rivals.size() == 1 ? rivals.data() : nullptr);

@@ -66,7 +66,7 @@ TEST(Racing, ClearLosersTakeOneOrTwoSamples) {
   std::swap(gpu.work_ns[0], gpu.work_ns[17]);
   const RaceResult result = find_winner(gpu, plan_for(Mode::kBurst), Metric::kSpan);
   EXPECT_EQ(result.winner, 17);
-  EXPECT_LT(gpu.order_taken.size(), 60);
+  EXPECT_LT(gpu.order_taken.size(), 2 * gpu.work_ns.size());
 }
 
 TEST(Racing, AtThePowerLimitFinalistsTakeLongTurns) {

@@ -34,3 +34,11 @@ def matmul_tiles(a, b, c, m, n, k, BM: tl.constexpr, BN: tl.constexpr, BK: tl.co
         inner = start + tl.arange(0, BK)
         total = tl.dot(tl.load(a + rows * k + inner[None, :]), tl.load(b + inner[:, None] * n + columns), total)
     tl.store(c + rows * n + columns, total.to(c.dtype.element_ty))
+
+
+def matmul(kernel: triton.KernelInterface, a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """`kernel` is matmul_tiles under an autotuner."""
+    (m, k), n = a.shape, b.shape[1]
+    c = a.new_empty(m, n)
+    kernel[lambda tile: (m // tile["BM"], n // tile["BN"])](a, b, c, m, n, k)
+    return c
