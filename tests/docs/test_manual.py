@@ -16,7 +16,7 @@ def test_the_manual_is_within_its_word_limit():
     assert sum(words.values()) <= MOST_WORDS, words
 
 
-def test_every_page_is_in_the_order_of_reading():
-    section = pages.prose_of(pages.README).split("\n## Order of reading\n")[1].split("\n## ")[0]
+def test_the_readme_leads_to_every_page():
+    section = pages.prose_of(pages.README).split("\n## What it does\n")[1]
     listed = {ROOT / target for target in re.findall(r"\]\(([^)#]+)", section)}
     assert [page for page in DOCS if page not in listed] == []
