@@ -90,7 +90,7 @@ TEST_F(HistoryFiles, ARecordedSlowdownDoesNotBecomeTheBaseline) {
   EXPECT_FALSE(trends_for(store, run_on(1, 100), 0.005));
   const auto judge = [&](const Results& current) {
     Comparison comparison = compare_with_history(store, baseline_from(store, current, {}), current, {});
-    record_compared(store, current, comparison);
+    record_compared(store, current, {}, comparison);
     return comparison;
   };
   EXPECT_THAT(judge(run_on(1, 100)).old_name, HasSubstr("nothing"));
