@@ -27,7 +27,9 @@ LISTED = {
     "device/cuda": "device/discovery measure",
     "device/cupti": "device/cuda device/discovery measure",
     "device": "device/cuda",
-    "timing": "analysis device/cuda device/cupti measure",
+    "sass": "device/discovery",
+    "explain": "analysis sass",
+    "timing": "analysis device/cuda device/cupti explain sass trace measure",
     "record/injected": "device/cuda device/cupti trace",
     "record": "cache device/cuda device/cupti device/discovery record/injected trace",
     "build/policy": "",
@@ -36,9 +38,9 @@ LISTED = {
     "suite": "measure",
     "worker": "device/cuda device/discovery logs/framing suite",
     "workloads": "analysis build/governor build/policy cache device/cuda device/cupti device/discovery device/pjrt "
-    "device/jaxlib hlo logs logs/framing measure python record suite tensor timing trace worker",
+    "device/jaxlib hlo logs logs/framing measure python record sass suite tensor timing trace worker",
     "suite/reader": "hlo logs/framing suite workloads",
-    "doctor": "device device/cuda device/discovery measure worker workloads",
+    "doctor": "device device/cuda device/discovery measure sass worker workloads",
     "results": "hlo logs/framing measure",
     "compare": "hlo logs/framing measure record results trace",
     "history": "compare results",
@@ -51,8 +53,8 @@ LISTED = {
     "contents": "history trace",
     "starter": "",
     "cli/framework": "contents",
-    "cli": "analysis bisect cli/framework compare doctor extract history hlo logs measure record report results runner "
-    "starter suite suite/reader tensor trace worker workloads",
+    "cli": "analysis bisect cli/framework compare doctor explain extract history hlo logs measure record report "
+    "results runner starter suite suite/reader tensor trace worker workloads",
 }
 # All may include base and model, but these. The last two are libraries that enter other programs, and link to nothing.
 BARE = {"base", "model", "build/shim", "record/injected"}

@@ -124,6 +124,8 @@ typedef struct warpgauge_options {
   double first_call_ns;
   /* For warpgauge_measure_variants(): if not 0, those that are clearly behind get only a rough time. */
   int64_t race;
+  /* Not 0: after timing on a GPU, run the work some more times to explain it, in the result's text and JSON. */
+  int64_t explain;
 } warpgauge_options;
 
 static inline warpgauge_options warpgauge_default_options(void) {

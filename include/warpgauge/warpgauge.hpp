@@ -62,6 +62,7 @@ struct Options {
   std::function<void(Stream)> prepare{};
   std::function<void(Stream)> finish{};
   Math math = Math::kAuto;
+  bool explain = false;
 };
 
 struct Kernel {
@@ -162,6 +163,7 @@ Result measure(Launch&& launch, const Options& options = {}) {
   plain.flops = options.flops;
   plain.bytes = options.bytes;
   plain.math = static_cast<int64_t>(options.math);
+  plain.explain = options.explain ? 1 : 0;
   if (options.prepare) plain.prepare = Calls::call<&Calls::prepare>;
   if (options.finish) plain.finish = Calls::call<&Calls::finish>;
 

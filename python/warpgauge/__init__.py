@@ -11,6 +11,7 @@ from ._bench_result import BenchResult
 from ._comparison import Comparison, compare
 from ._digest import Digest, digest
 from ._errors import Error, NoGpuError, NoWorkError
+from ._findings import Finding
 from ._measure import do_bench, measure
 from ._measurement import Cause, Kernel, Measurement, save
 from ._native import library as _library
@@ -20,6 +21,7 @@ from ._records import load_budget, load_findings, load_kernels, load_ops, load_r
 __all__ = [
     "BenchResult",
     "Cause",
+    "Finding",
     "Comparison",
     "Digest",
     "Error",

@@ -113,6 +113,7 @@ def bench(
     precision: float | None = None,
     iterations: int | None = None,
     warmup_iterations: int | None = None,
+    explain: bool = False,
     quiet: bool = False,
 ) -> BenchResult:
     """Checks, times and ranks variants of one function at each point of `over`, and prints their speed-ups.
@@ -132,7 +133,7 @@ def bench(
         check: False times the variants unchecked, as random ones need.
         tolerance: the relative error to allow, in place of one that follows from the reference's own rounding.
         race: time in full only the variants that may be the fastest.
-        math, device, mode, cache, max_time, precision, iterations, warmup_iterations: as for `measure`.
+        math, device, mode, cache, max_time, precision, iterations, warmup_iterations, explain: as for `measure`.
         quiet: print neither the table nor progress.
     """
     timing: dict[str, Any] = {"device": device, "mode": mode, "cache": cache, "math": math, "race": race}
@@ -141,6 +142,7 @@ def bench(
         "precision": precision,
         "iterations": iterations,
         "warmup_iterations": warmup_iterations,
+        "explain": explain,
     }
     _native.options(**timing)
     if tolerance is not None and not tolerance >= 0:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import _display, _plot
+from . import _display, _findings, _plot
 from ._definition import Point, word_for
 from ._measurement import Whole
 from ._records import Record, benchmark_record
@@ -154,7 +154,9 @@ class BenchResult(Whole):
         for row in self._results["benchmarks"]:
             variant, name = row["workload"]["parameters"]["variant"], row["name"].removeprefix(self.name + "/")
             remarks = {("error", variant): row["error"]} if "error" in row else {}
-            remarks |= {("note", note): note + "." for note in row.get("notes", [])}
+            remarks |= {("note", note): note + "." for note in _findings.notes_of(row)}
+            if sentences := _findings.sentences_of(row):
+                remarks["explanation", name] = "\n  ".join(sentences)
             for cause in row.get("trust", {}).get("causes", []):
                 remarks["cause", cause["kind"]] = f"{cause['detail']}. {_in_python(cause['advice'])}"
             for key, text in remarks.items():

@@ -84,7 +84,7 @@ class Entry:
         timing = self._definition.timing
         # A callback always runs once before it is timed, so it cannot do without a warm-up.
         timing |= {key: given[key] or timing[key] for key in timing.keys() & given.keys()}
-        timing["race"] = given.get("race", timing["race"])
+        timing |= {switch: given[switch] for switch in ["race", "explain"] if switch in given}
         timing["device"] = "cpu" if timing["device"] == "cpu" else device
 
     def start_point(self, point: str) -> None:

@@ -78,6 +78,7 @@ def measure(
     math: Literal["auto", "f64", "f32", "tf32", "f16", "bf16", "fp8", "s8", "fp4", "f16_acc16"] = "auto",
     prepare: Function | None = None,
     stream: object = None,
+    explain: bool = False,
 ) -> Measurement:
     """Times `fn()`, called many times: how long one call keeps the GPU busy, and what it takes in a plain loop.
 
@@ -96,6 +97,7 @@ def measure(
             the 16-bit tensor cores and says so in a note.
         prepare: runs before each call, and is not timed.
         stream: where `fn` puts its work, if that is not PyTorch's or CuPy's current stream.
+        explain: after timing, call `fn` some more times, to say what bounds its kernels and what would win most.
 
     Raises:
         NoWorkError: there is a GPU, and `fn` put nothing on it.
@@ -112,6 +114,7 @@ def measure(
         flops=flops,
         bytes=bytes,
         math=math,
+        explain=explain,
     )
     return _run(Calls(fn, prepare), options, stream, _measurement_of)
 

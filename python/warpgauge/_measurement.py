@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from . import _display
+from . import _display, _findings
 from ._program import AnyPath, write_whole
 
 Verdict = Literal["trusted", "doubtful", "untrusted"]
@@ -80,7 +80,11 @@ class Measurement:
         )
         self.kernels: tuple[Kernel, ...] = tuple(map(_kernel_of, row.get("kernels", [])))
         """Longest first."""
-        self.notes: tuple[str, ...] = tuple(row.get("notes", []))
+        self.notes: tuple[str, ...] = tuple(_findings.notes_of(row))
+        self.findings: tuple[_findings.Finding, ...] = _findings.findings_of(row)
+        """With `explain=True`, the most to be won first."""
+        self.explanation: dict[str, Any] | None = row.get("explanation")
+        """With `explain=True`: under "kernels", each one's conclusion, units, counters and lines."""
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as a results.json of one benchmark."""
@@ -116,6 +120,7 @@ class Measurement:
         if self.kernels:
             parts.append(_display.table_html(["Share", "Time", "Launches", "Kernel"], self._kernel_rows()))
         remarks = [f"{self._limit}."] if self._limit else []
+        remarks += _findings.sentences_of(self._results["benchmarks"][0])
         remarks += [f"{cause.detail}. {cause.advice}" for cause in self.causes] + [f"{note}." for note in self.notes]
         parts += [f"<p>{html.escape(remark[:1].upper() + remark[1:])}</p>" for remark in remarks]
         return f"<div>{''.join(parts)}</div>"

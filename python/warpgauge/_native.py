@@ -47,6 +47,7 @@ class Options(ctypes.Structure):
         ("inspect", Callback),
         ("first_call_ns", c_double),
         ("race", c_int64),
+        ("explain", c_int64),
     ]
 
 
@@ -113,6 +114,7 @@ def options(
     bytes: float | None = None,
     math: str = "auto",
     race: bool = False,
+    explain: bool = False,
 ) -> Options:
     """From those of `measure`."""
     return Options(
@@ -129,6 +131,7 @@ def options(
         bytes=bytes or 0,
         math=choice("math", math, MATHS),
         race=race,
+        explain=explain,
     )
 
 

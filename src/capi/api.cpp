@@ -105,8 +105,9 @@ class Batch {
     require(is_on_cpu_ || !device::is_being_captured(first.stream), "the stream is being captured into a CUDA graph",
             "Measure before the capture, or measure the launch of the finished graph.");
     // The options' mode and cache have values even where the caller gave none, and do not apply to a CPU.
-    session_.emplace(is_on_cpu_ ? timing::Options{.limits = first.options.limits} : first.options,
-                     device::CuptiOptions{.is_guest = true});
+    session_.emplace(
+        is_on_cpu_ ? timing::Options{.limits = first.options.limits, .explain = first.options.explain} : first.options,
+        device::CuptiOptions{.is_guest = true});
     for (const Request& request : requests_) {
       candidates_.push_back(
           {.row = Benchmark{.name = request.name, .workload = Workload{.kind = "callback"}, .cost = request.cost},

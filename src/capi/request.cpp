@@ -91,6 +91,7 @@ Request read_request(warpgauge_callback launch, void* user, warpgauge_stream str
                                        .finish = checked_call("finish", options.finish, stream, user)}};
   if (options.cache != WARPGAUGE_CACHE_AUTO)
     request.options.cache = options.cache == WARPGAUGE_CACHE_COLD ? Cache::kCold : Cache::kWarm;
+  request.options.explain = options.explain != 0;
   if (options.race != 0) request.options.limits.race = true;
   request.first_call_ns = options.first_call_ns;
   if (options.repeat != nullptr)

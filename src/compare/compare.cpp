@@ -11,6 +11,7 @@
 #include "compare/restating.hpp"
 #include "compare/weighing.hpp"
 #include "results/differences.hpp"
+#include "results/explained_changes.hpp"
 
 namespace wg::compare {
 namespace {
@@ -170,6 +171,8 @@ void compare_times(const Pair& pair, const Rules& rules, double tail, Change& ch
   judged.kernels = std::move(change.kernels);
   if (!trusted) judged.verdict = Outcome::kInconclusive;
   if (after.device != DeviceKind::kGpu) judged.metric.reset();
+  if (const auto why = judged.verdict == Outcome::kSlower ? results::why_slower(before, after) : std::nullopt)
+    judged.flags.push_back(*why);
   change = std::move(judged);
 }
 

@@ -11,6 +11,7 @@
 #include "device/discovery/card_support.hpp"
 #include "device/discovery/plugin_search.hpp"
 #include "device/machine_facts.hpp"
+#include "sass/disassembler.hpp"
 #include "worker/target.hpp"
 #include "workloads/gemm/cutlass_build.hpp"
 
@@ -133,6 +134,9 @@ Diagnosis diagnose(const std::optional<Path>& plugin) {
       check_library(device::kNvrtc, "your own .cu kernels"),
       check("nvcc", "gemm with CUTLASS", describe_nvcc),
       check("CUTLASS", "gemm with CUTLASS", describe_cutlass),
+      check("nvdisasm", "explaining from machine code", [] { return sass::require_binary_tool("nvdisasm").string(); }),
+      check("cuobjdump", "explain on objects and libraries",
+            [] { return sass::require_binary_tool("cuobjdump").string(); }),
   };
   if (cupti_for_plugin)
     diagnosis.checks.insert(std::ranges::find(diagnosis.checks, device::kCupti.title, &Check::name) + 1,

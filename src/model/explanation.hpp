@@ -67,6 +67,8 @@ struct KernelExplanation {
   std::optional<int64_t> registers;
   std::optional<int64_t> shared_memory_bytes;
   std::optional<int64_t> local_memory_bytes;
+  // An estimate of the part of total_ns that using it costs, however small.
+  std::optional<double> spill_ns;
   std::optional<double> occupancy;
   // "registers", "shared_memory", "blocks" or "threads".
   std::optional<std::string> occupancy_limit;
@@ -96,6 +98,7 @@ struct KernelExplanation {
     WG_FIELD(registers);
     WG_FIELD(shared_memory_bytes);
     WG_FIELD(local_memory_bytes);
+    WG_FIELD(spill_ns);
     WG_FIELD(occupancy);
     WG_FIELD(occupancy_limit);
     WG_FIELD(waves);

@@ -16,6 +16,7 @@
 
 WG_EMBEDDED(results_css)
 WG_EMBEDDED(changes_js)
+WG_EMBEDDED(explanation_js)
 WG_EMBEDDED(benchmark_js)
 WG_EMBEDDED(sweeps_js)
 WG_EMBEDDED(results_js)
@@ -80,8 +81,8 @@ std::string results_html(const Results& results, const Comparison* comparison, c
       to_html(summary_table(results)) + "</noscript>\n" + json_element("results-data", page_data(results));
   if (comparison != nullptr) page.body += json_element("comparison-data", compact_text(*comparison));
   if (trends != nullptr) page.body += json_element("trends-data", compact_text(*trends));
-  for (const std::string_view script :
-       {embedded_changes_js(), embedded_benchmark_js(), embedded_sweeps_js(), embedded_results_js()}) {
+  for (const std::string_view script : {embedded_changes_js(), embedded_explanation_js(), embedded_benchmark_js(),
+                                        embedded_sweeps_js(), embedded_results_js()}) {
     page.script += script;
   }
   return html_page(page);

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/kernel_name.hpp"
+#include "report/explanation_text.hpp"
 #include "report/figures.hpp"
 #include "report/paragraph.hpp"
 #include "report/roofline_table.hpp"
@@ -52,18 +53,19 @@ std::string experiment(const Benchmark& row) {
                     row.experiment->timer == Timer::kEvents ? ", events" : "");
 }
 
-// What the compiler made of a user's kernel; a module has too many for a line.
+// Of work that is one kernel; the others have theirs in their list of kernels.
 template <std::string (*kText)(const KernelSummary&)>
 std::string of_own_kernel(const Benchmark& row) {
-  return row.workload.kind == "kernel" && !row.kernels.empty() ? kText(row.kernels.front()) : "";
+  return row.kernels.size() == 1 && row.kernels.front().registers ? kText(row.kernels.front()) : "";
 }
 
 std::string registers(const KernelSummary& kernel) { return std::to_string(kernel.registers.value_or(0)); }
 std::string shared_memory(const KernelSummary& kernel) { return format_bytes(kernel.shared_memory_bytes.value_or(0)); }
-std::string occupancy(const KernelSummary& kernel) { return format_percent(kernel.occupancy.value_or(0)); }
+std::string occupancy(const KernelSummary& kernel) { return kernel.occupancy ? format_percent(*kernel.occupancy) : ""; }
 
 // Only the compiler tells spills from other local memory.
 std::string spills(const KernelSummary& kernel) {
+  if (!kernel.spill_store_bytes && !kernel.local_memory_bytes) return {};
   const int64_t local = kernel.local_memory_bytes.value_or(0);
   return kernel.spill_store_bytes || local == 0 ? format_bytes(kernel.spill_store_bytes.value_or(0))
                                                 : format_bytes(local) + " local";
@@ -156,19 +158,29 @@ Table overview(const std::vector<const Benchmark*>& rows) {
   return table;
 }
 
+std::string resources(const KernelSummary& kernel) {
+  if (!kernel.registers) return {};
+  return plural(*kernel.registers, "register") + (kernel.occupancy ? ", occupancy " + occupancy(kernel) : "") +
+         (kernel.local_memory_bytes > 0 ? ", " + spills(kernel) : "");
+}
+
 std::string top_kernels(const Benchmark& row, const Terminal& terminal) {
   // A GEMM's or user's only kernel is the row itself.
   if (row.kernels.empty() || (row.kernels.size() == 1 && row.rank)) return {};
   double total_ns = 0;
   for (const KernelSummary& kernel : row.kernels) total_ns += kernel.total_ns;
-  Table table{{{"", kRight}, {"", kRight}, {"", kRight}, {"", Align::kLeft, true}}};
+  Table table{{{"", kRight}, {"", kRight}, {"", kRight}, {"", Align::kLeft, true}, {"", Align::kLeft, true}}};
   for (const KernelSummary& kernel : std::span(row.kernels).first(std::min(kKernelsOfARow, row.kernels.size()))) {
-    table.rows.push_back({format_percent(kernel.total_ns / total_ns), format_duration(kernel.total_ns),
-                          format_times(kernel.count), short_kernel_name(kernel.name)});
+    table.rows.push_back({format_percent(kernel.total_ns / total_ns),
+                          format_duration(kernel.total_ns),
+                          format_times(kernel.count),
+                          short_kernel_name(kernel.name),
+                          {row.kernels.size() > 1 ? resources(kernel) : "", Style::kDim}});
   }
   if (row.kernels.size() > kKernelsOfARow) {
     table.rows.push_back({"", "", "", {more_rows(row.kernels.size() - kKernelsOfARow), Style::kDim}});
   }
+  table.drop_empty_columns();
   return to_terminal(table, terminal, "  ");
 }
 
@@ -221,6 +233,23 @@ std::string remarks(const Benchmark& row, const Terminal& terminal) {
   return text;
 }
 
+// What kept rows from being explained in full is mostly the machine's doing, and is said once.
+std::string explanation_notes(const std::vector<const Benchmark*>& rows, const Terminal& terminal) {
+  std::map<std::string_view, std::vector<std::string_view>> names_by_note;
+  for (const Benchmark* row : rows) {
+    if (!row->explanation) continue;
+    for (const std::string& note : row->explanation->notes) names_by_note[note].push_back(row->name);
+  }
+  std::string text;
+  for (const auto& [note, names] : names_by_note) {
+    const std::string whose = names.size() == rows.size() ? ""
+                              : names.size() == 1 ? wg::format(" on {}", names[0])
+                                                  : wg::format(" on {} and {} more", names[0], names.size() - 1);
+    text += paragraph(wg::format("Note{}: {}.", whose, note), terminal, "");
+  }
+  return text.empty() ? "" : "\n" + text;
+}
+
 }  // namespace
 
 std::string run_text(const Results& results, const Terminal& terminal) {
@@ -235,7 +264,9 @@ std::string run_text(const Results& results, const Terminal& terminal) {
   std::vector<std::pair<std::string, std::vector<std::string>>> details;
   for (const Benchmark* row : rows) {
     std::string detail = limit_remark(*row, terminal) + (row->roofline ? "" : top_kernels(*row, terminal)) +
-                         module_text(*row, terminal) + remarks(*row, terminal);
+                         module_text(*row, terminal) +
+                         (row->explanation ? explanation_text(*row->explanation, terminal) : "") +
+                         remarks(*row, terminal);
     if (detail.empty()) continue;
     auto same = std::ranges::find(details, detail, [](const auto& entry) { return entry.first; });
     if (same == details.end()) same = details.emplace(same, std::move(detail), std::vector<std::string>());
@@ -246,7 +277,7 @@ std::string run_text(const Results& results, const Terminal& terminal) {
         names.size() <= 3 ? join(names, ", ") : wg::format("{} and {} more", names[0], names.size() - 1);
     text += wg::format("\n{}\n{}", terminal.paint(title, Style::kBold), detail);
   }
-  return text;
+  return text + explanation_notes(rows, terminal);
 }
 
 std::string launches_text(const Results& results, const Terminal& terminal) {

@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "results/explained_changes.hpp"
 
 namespace wg::results {
 namespace {
@@ -168,6 +169,7 @@ std::vector<KernelChange> kernel_changes(const Benchmark& before, const Benchmar
     KernelChange change{std::string(name), was ? was->count : 0, is ? is->count : 0, was ? was->total_ns : 0,
                         is ? is->total_ns : 0};
     if (was && is) change.differences = resource_differences(*was, *is);
+    std::ranges::move(explained_differences(before, after, name), std::back_inserter(change.differences));
     if (!was || !is || change.gained_ns() != 0 || !change.differences.empty()) changes.push_back(std::move(change));
   }
   std::ranges::stable_sort(changes, std::greater(), [](const KernelChange& c) { return std::abs(c.gained_ns()); });

@@ -67,6 +67,7 @@ worker::WorkerReport JobRunner::start_worker(const std::vector<suite::Case>& cas
   if (const auto interpreter = workloads::kind_named(job_.kind).interpreter) request.python = interpreter(job_);
   if (workloads::is_variant(cases[0]))
     request.job.settings.override_with({.xla_flags = *workloads::hlo_spec_of(cases[0]).flags});
+  if (processes_done_ > 0) request.job.settings.explain.reset();
   if (processes_done_ == 0 && !place_.folder.empty()) {
     request.folder = place_.folder.string() + subfolder_of(cases[0]);
     request.folder_name = place_.folder_name + subfolder_of(cases[0]);

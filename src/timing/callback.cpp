@@ -232,6 +232,7 @@ void time_callbacks(Session& session, void* stream, std::span<Candidate> candida
     for (size_t first = 0; first < alike.size(); first += together)
       time_in_turns(session, std::span(alike).subspan(first, together));
   }
+  for (CallbackTiming& one : timings.all()) session.explain(one.gpu(), one.candidate());
 }
 
 size_t race_callbacks(Session& session, void* stream, std::span<Candidate> candidates, std::optional<Metric> metric) {

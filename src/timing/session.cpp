@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "analysis/declared_roof.hpp"
+#include "analysis/occupancy.hpp"
 #include "base/clock.hpp"
 #include "base/format.hpp"
 #include "base/units.hpp"
 #include "measure/card_profile.hpp"
 #include "measure/clock_sensitivity.hpp"
 #include "measure/interval.hpp"
+#include "timing/explaining.hpp"
 #include "timing/gpu_rig.hpp"
 #include "timing/host_rig.hpp"
 #include "timing/launch_list.hpp"
@@ -53,6 +56,16 @@ void add_roof(Candidate& candidate, const Card& card) {
   }
 }
 
+void add_occupancy(const Card& card, std::vector<KernelSummary>& kernels) {
+  for (KernelSummary& kernel : kernels) {
+    if (kernel.occupancy || kernel.block.empty() || !kernel.registers || !kernel.shared_memory_bytes) continue;
+    const int64_t threads = std::reduce(kernel.block.begin(), kernel.block.end(), int64_t{1}, std::multiplies());
+    if (const auto held =
+            analysis::occupancy_of(card.architecture, threads, *kernel.registers, *kernel.shared_memory_bytes))
+      kernel.occupancy = held->share();
+  }
+}
+
 // What every row from a GPU gets once it has its time. `card` is empty if no one card did the work.
 void complete_row(Candidate& candidate, const std::optional<Card>& card, const measure::Plan& plan) {
   Benchmark& row = candidate.row;
@@ -62,6 +75,7 @@ void complete_row(Candidate& candidate, const std::optional<Card>& card, const m
   // A wall time says nothing of the roofs.
   if (card && row.experiment->timer != Timer::kWall) add_roof(candidate, *card);
   if (card) check_against_peak(*card, row);
+  if (card) add_occupancy(*card, row.kernels);
   check_first_execution(candidate.first_execution_ns, row);
   measure::add_limit(row);
   if (row.time->clock_sensitivity) {
@@ -188,6 +202,13 @@ void Session::time_on_stream(const device::Gpu& gpu, std::span<Candidate> candid
   }
 }
 
+void Session::explain(const device::Gpu& gpu, Candidate& candidate, const std::function<void()>& between_steps) {
+  if (!options_.explain || !candidate.row.measured() || candidate.row.lost_race()) return;
+  const device::NvtxRange range("warpgauge: explaining");
+  explain_row(*this, gpu, candidate.work, candidate.row, between_steps);
+  if (recorder_ && candidate.launcher == measure::Launcher::kUsers) leave_cupti(!candidate.work.finish);
+}
+
 void Session::leave_cupti(bool may_detach) {
   bool was_detached = false;
   if (may_detach) recorder_->cupti().detach_at_end(was_detached);
@@ -289,6 +310,7 @@ std::vector<int64_t> Session::time_on_cpu(std::span<Candidate> candidates, doubl
     candidate.row.device = DeviceKind::kCpu;
     if (options_.mode == Mode::kBurst || options_.cache == Cache::kCold)
       candidate.row.notes.emplace_back("a CPU is always timed back to back, with warm caches");
+    if (options_.explain) leave_unexplained(candidate.row, "it ran on the CPU");
   }
   return time_on_host(candidates, overhead_ns);
 }
@@ -333,6 +355,7 @@ void Session::judge(measure::Recorded recorded, Subject subject, measure::Repeti
   measure::evaluate(std::move(recorded), plan).store_in(candidate.row);
   if (options_.mode || options_.cache)
     candidate.row.notes.emplace_back("a command paces itself, so mode and cache do not apply");
+  if (options_.explain) leave_unexplained(candidate.row, "a command's kernels cannot be run again one by one");
   complete_row(candidate, card, plan);
 }
 

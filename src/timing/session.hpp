@@ -90,6 +90,11 @@ class Session {
   void judge(measure::Recorded recorded, measure::Subject subject, measure::Repetition repetition,
              const std::optional<Card>& card, Candidate& candidate);
 
+  // If the options ask for it: runs a timed candidate some more times, to say why its kernels take their time. Call it
+  // once all timing is over. `between_steps` is optional, for a sign of life.
+  void explain(const device::Gpu& gpu, Candidate& candidate, const std::function<void()>& between_steps = {});
+  bool explains() const { return options_.explain; }
+
  private:
   bool counts_launches(const Candidate& candidate) const;
   // Cold becomes warm, with a note in each row, if the card has no room for a flush.

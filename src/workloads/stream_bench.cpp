@@ -41,6 +41,13 @@ void StreamBench::time_cases(std::span<const suite::Case> cases,
   const size_t together = session_.interleaves() ? ready.size() : 1;
   for (size_t first = 0; first < ready.size(); first += together)
     time_together(std::span(ready).subspan(first, together), review);
+  if (!session_.explains()) return;
+  // Their rows have been reported already, so that a profiler's crash costs no time.
+  for (Candidate& candidate : ready) {
+    worker_.begin(cases.size() > 1 ? "explaining " + candidate.row.name : "explaining");
+    session_.explain(gpu_, candidate, [this] { worker_.heartbeat(); });
+    worker_.report(candidate.row);
+  }
 }
 
 void StreamBench::time_together(std::span<Candidate> candidates, const Review& review) {

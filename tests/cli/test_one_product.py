@@ -20,6 +20,7 @@ WORKING = {
     "trace": "-- true",
     "stats": "trace.gz",
     "cost": "m.hlo",
+    "explain": "launch.json",
     "convert": "m.hlo -",
     "build": "-- true",
     "digest": "build.log",
@@ -48,6 +49,7 @@ def inputs(warpgauge, tmp_path):
     shutil.copy(ROOT / "examples/attention.hlo", tmp_path / "m.hlo")
     shutil.copy(FIXTURES / "traces/h200-short-dip.xplane.pb.gz", tmp_path / "trace.gz")
     shutil.copy(FIXTURES / "digest/ptxas_verbose_spills.log", tmp_path / "build.log")
+    shutil.copy(FIXTURES / "launches/without_code.json", tmp_path / "launch.json")
     (tmp_path / "suites").mkdir()
     (tmp_path / "suites/all.toml").write_text('# Ours.\n[[benchmark]]\nfile = "../m.hlo"\n')
     (tmp_path / "kineto.json").write_text('{"schemaVersion": 1, "traceEvents": []}')

@@ -52,6 +52,24 @@ CONSTANTS = {
         "kPeerCorrelationOffset": "offsetof(CUpti_ActivityMemcpyPtoP#, correlationId)",
         "kPeerGraphNodeOffset": "offsetof(CUpti_ActivityMemcpyPtoP#, graphNodeId)",
     },
+    "profiler": {
+        **named("CUPTI_ERROR_", "HardwareBusy=HARDWARE_BUSY NoPrivileges=INSUFFICIENT_PRIVILEGES"),
+        **named(
+            "CUPTI_",
+            """UserRange=UserRange UserReplay=UserReplay ModuleProfiled=CBID_RESOURCE_MODULE_PROFILED
+            Continuous=PC_SAMPLING_COLLECTION_MODE_CONTINUOUS ReasonNameBytes=STALL_REASON_STRING_SIZE""",
+        ),
+        **{
+            f"kLaunch{ours}{thread}": f"CUPTI_DRIVER_TRACE_CBID_cuLaunch{theirs}{suffix}"
+            for ours, theirs in [("", "Kernel"), ("Cooperative", "CooperativeKernel"), ("Extended", "KernelEx")]
+            for thread, suffix in [("", ""), ("PerThread", "_ptsz")]
+        },
+        **named(
+            "CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_",
+            """SamplingPeriod=SAMPLING_PERIOD StallReasons=STALL_REASON HardwareBufferSize=HARDWARE_BUFFER_SIZE
+            CollectionMode=COLLECTION_MODE StartAndStop=ENABLE_START_STOP_CONTROL DataBuffer=SAMPLING_DATA_BUFFER""",
+        ),
+    },
     "cublas": {
         **named("CUBLAS_STATUS_", "InvalidValue=INVALID_VALUE NotSupported=NOT_SUPPORTED"),
         **named("CUDA_R_", "TypeF32=32F TypeF64=64F TypeF16=16F TypeS8=8I TypeS32=32I TypeBf16=16BF"),
@@ -106,6 +124,68 @@ CONSTANTS = {
 TRANSFER = "kind bytes start end device=deviceId context=contextId stream=streamId"
 COPY = " copy_kind=copyKind source_kind=srcKind destination_kind=dstKind flags"
 
+PROFILER, HOST = "profiler=pRangeProfilerObject", "host=pHostObject"
+DATA, METRICS = "data=pCounterDataImage data_size=counterDataImageSize", "names=ppMetricNames count=numMetrics"
+# Ours, theirs between "CUpti_" and "_Params", and the members after the first two.
+PROFILER_CALLS = [
+    ("Initialize", "Profiler_Initialize", ""),
+    ("ChipName", "Device_GetChipName", "device=deviceIndex name=pChipName"),
+    *(
+        ("OnHandle", f"RangeProfiler_{call}", "handle=pRangeProfilerObject")
+        for call in ["Disable", "Start", "PopRange"]
+    ),
+    ("OnHandle", "Profiler_Host_Deinitialize", "handle=pHostObject"),
+    ("Image", "Profiler_Host_GetConfigImage", "handle=pHostObject image_size=configImageSize image=pConfigImage"),
+    ("Image", "RangeProfiler_CounterDataImage_Initialize", "image_size=counterDataSize image=pCounterData"),
+    (
+        "MetricProperties",
+        "Profiler_Host_GetMetricProperties",
+        f"{HOST} name=pMetricName texts=~pDescription type=metricType",
+    ),
+    ("AddMetrics", "Profiler_Host_ConfigAddMetrics", f"{HOST} {METRICS}"),
+    ("Number", "Profiler_Host_GetConfigImageSize", "handle=pHostObject number=configImageSize"),
+    ("Number", "RangeProfiler_DecodeData", "handle=pRangeProfilerObject number=numOfRangeDropped"),
+    ("Passes", "Profiler_Host_GetNumOfPasses", "image_size=configImageSize image=pConfigImage count=numOfPasses"),
+    ("Evaluate", "Profiler_Host_EvaluateToGpuValues", f"{HOST} {DATA} range=rangeIndex {METRICS} values=pMetricValues"),
+    ("Enable", "RangeProfiler_Enable", f"context=ctx {PROFILER}"),
+    (
+        "DataSize",
+        "RangeProfiler_GetCounterDataSize",
+        f"""{PROFILER} names=pMetricNames count=numMetrics ranges=maxNumOfRanges
+        nodes=maxNumRangeTreeNodes data_size=counterDataSize""",
+    ),
+    (
+        "SetConfig",
+        "RangeProfiler_SetConfig",
+        f"""{PROFILER} config_size=configSize config=pConfig {DATA} range_mode=range
+        replay_mode=replayMode ranges=maxRangesPerPass levels=numNestingLevels least_level=minNestingLevel
+        pass=passIndex target_level=targetNestingLevel""",
+    ),
+    (
+        "Stop",
+        "RangeProfiler_Stop",
+        f"{PROFILER} pass=passIndex target_level=targetNestingLevel is_last_pass=isAllPassSubmitted",
+    ),
+    ("PushRange", "RangeProfiler_PushRange", f"{PROFILER} name=pRangeName"),
+    ("DataInfo", "RangeProfiler_GetCounterDataInfo", f"{DATA} ranges=numTotalRanges"),
+    (
+        "RangeInfo",
+        "RangeProfiler_CounterData_GetRangeInfo",
+        f"{DATA} range=rangeIndex delimiter=rangeDelimiter name=rangeName",
+    ),
+    (
+        "Image",
+        "Profiler_GetCounterAvailability",
+        "handle=ctx image_size=counterAvailabilityImageSize image=pCounterAvailabilityImage",
+    ),
+    (
+        "HostInitialize",
+        "Profiler_Host_Initialize",
+        f"type=profilerType chip=pChipName availability=pCounterAvailabilityImage {HOST}",
+    ),
+]
+SAMPLING = "* size reserved=pPriv context=ctx"
+
 # Our struct, theirs, and "ours=theirs" for each member. "#" is the number of the newest version of their struct.
 # "~" marks an array of ours that covers several of their members. "*" asks for the same size as well.
 STRUCTS = {
@@ -144,6 +224,56 @@ STRUCTS = {
         ),
         ("AnyNode", "CUgraphNodeParams", "type reserved=reserved0 kernel=~kernel"),
         ("KernelNode", "CUDA_KERNEL_NODE_PARAMS_v3", "function=func kernel=kern"),
+    ],
+    "profiler": [
+        *(
+            (ours, f"CUpti_{theirs}_Params", f"size=structSize reserved=pPriv {rest}")
+            for ours, theirs, rest in PROFILER_CALLS
+        ),
+        *(
+            ("OnHandle", f"CUpti_PCSampling{call}Params", "* handle=ctx")
+            for call in ["Enable", "Disable", "Start", "Stop"]
+        ),
+        ("Query", "CUpti_PCSamplingGetDataParams", f"{SAMPLING} answer=pcSamplingData"),
+        ("Query", "CUpti_PCSamplingGetNumStallReasonsParams", f"{SAMPLING} answer=numStallReasons"),
+        (
+            "ReasonNames",
+            "CUpti_PCSamplingGetStallReasonsParams",
+            f"{SAMPLING} count=numStallReasons indices=stallReasonIndex names=stallReasons",
+        ),
+        (
+            "SamplingConfig",
+            "CUpti_PCSamplingConfigurationInfoParams",
+            f"{SAMPLING} count=numAttributes attributes=pPCSamplingConfigurationInfo",
+        ),
+        (
+            "SamplingAttribute",
+            "CUpti_PCSamplingConfigurationInfo",
+            "* type=attributeType status=attributeStatus values=attributeData",
+        ),
+        ("ReasonSamples", "CUpti_PCSamplingStallReason", "* index=pcSamplingStallReasonIndex samples"),
+        (
+            "SampledPc",
+            "CUpti_PCSamplingPCData",
+            """* size cubin_crc=cubinCrc offset=pcOffset function_index=functionIndex padding=pad
+            function=functionName reason_count=stallReasonCount reasons=stallReason correlation=correlationId""",
+        ),
+        (
+            "SamplingData",
+            "CUpti_PCSamplingData",
+            """* size capacity=collectNumPcs samples=totalSamples dropped=droppedSamples count=totalNumPcs
+            remaining=remainingNumPcs range=rangeId pcs=pPcData
+            others_samples=nonUsrKernelsTotalSamples was_full=hardwareBufferFull""",
+        ),
+        ("Resource", "CUpti_ResourceData", "context stream=resourceHandle descriptor=resourceDescriptor"),
+        ("LoadedModule", "CUpti_ModuleResourceData", "id=moduleId cubin_size=cubinSize cubin=pCubin"),
+        (
+            "LaunchArguments",
+            "cuLaunchKernel_params",
+            "* function=f shape=~gridDimX stream=hStream arguments=kernelParams extra",
+        ),
+        ("LaunchArguments", "cuLaunchCooperativeKernel_params", "function=f arguments=kernelParams"),
+        ("ExtendedLaunchArguments", "cuLaunchKernelEx_params", "* config function=f arguments=kernelParams extra"),
     ],
     "cublas": [
         ("Algorithm", "cublasLtMatmulAlgo_t", "* data"),
@@ -185,6 +315,7 @@ SINCE = {
     **{f"cuptiActivity{name}_v2": (13, 3) for name in ["RegisterCallbacks", "Enable", "Disable", "SetAttribute"]},
     **{f"cuptiActivityGet{name}_v2": (13, 3) for name in ["NextRecord", "NumDroppedRecords"]},
     "cuFuncGetParamInfo": (12, 4),
+    "cuKernelGetParamInfo": (12, 4),
     "nvmlDeviceGetCurrentClocksEventReasons": (12, 2),
     "nvmlClocksEventReasonBoardLimit": (13, 5),
     "nvmlClocksEventReasonReliability": (13, 5),

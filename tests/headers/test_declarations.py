@@ -18,7 +18,8 @@ FOLDERS["toolkit"] = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "inc
 # For each library, its header and how its functions' names start.
 LIBRARIES = {
     "cuda": ("cuda.h", "cu[A-Z]"),
-    "cupti": ("cupti.h", "cupti"),
+    "cupti": ("cupti.h", "cupti(?!Profiler|RangeProfiler|PCSampling|DeviceGetChip)"),
+    "profiler": ("cupti_range_profiler.h", "cupti(?:Profiler|RangeProfiler|PCSampling|DeviceGetChip)"),
     "cublas": ("cublasLt.h", "cublasLt"),
     "nvml": ("nvml.h", "nvml"),
     "nvrtc": ("nvrtc.h", "nvrtc"),
@@ -26,11 +27,14 @@ LIBRARIES = {
 }
 LARGE = ["cublas", "nvrtc"]
 CASES = [(name, cuda) for name in LIBRARIES for cuda in FOLDERS if name not in LARGE or cuda in ["12.1", "toolkit"]]
+CASES.remove(("profiler", "12.1"))
+BESIDE = {"profiler": ["cupti.h", "cupti_target.h", "cupti_profiler_host.h", "cupti_pcsampling.h"]}
 
 
 def errors(folder, header, library, checks, namespace=None):
     """What the compiler says against these static assertions."""
     lines = [f"#include <{header}>", f'#include "{Path(__file__).parent}/same_abi.hpp"', "#include <cstdint>"]
+    lines += [f"#include <{other}>" for other in BESIDE.get(library, [])]
     for declarations in DEVICE.glob(f"*/{library}_api.hpp"):
         lines += [f'#include "{declarations}"', "using namespace wg::device;"]
         lines += [f"using namespace {namespace or 'wg::device::' + library};"]
@@ -43,6 +47,8 @@ def errors(folder, header, library, checks, namespace=None):
 
 def same_fields(ours, theirs, pairs):
     checks = [f"sizeof({ours}) == sizeof({theirs})"] if "*" in pairs else []
+    if theirs.endswith("_Params") and "size=structSize" in pairs:
+        checks += [f"{ours}().size == {theirs}_STRUCT_SIZE"]
     for pair in pairs.replace("*", "").split():
         our_name, their_name = pair.split("=")[0], pair.split("=")[-1]
         checks += [f"offsetof({ours}, {our_name}) == offsetof({theirs}, {their_name.lstrip('~')})"]
@@ -93,6 +99,9 @@ def checks_for(library, folder):
 
         checks = [re.sub(r"(\w+)#", newest, check) for check in checks + recorder_checks()]
     number = int(re.search(r"#define CUDA_VERSION (\d+)", (folder / "cuda.h").read_text())[1])
+    if library == "profiler" and number > 13000:
+        # Its structs have grown at the end since, and each call says which size it has.
+        checks = [check for check in checks if not re.search(r"::suit|_STRUCT_SIZE", check)]
     absent = {name for name, since in SINCE.items() if (number // 1000, number % 1000 // 10) < since}
     return [check for check in checks if not absent & set(re.findall(r"\w+", check))]
 
@@ -114,7 +123,7 @@ def test_nothing_declared_is_left_unchecked(library):
     assert set(re.findall(r"^constexpr \w+ (k\w+)", source, re.M)) <= set(CONSTANTS[library])
     checked = {(ours, pair.split("=")[0]) for ours, _, pairs in STRUCTS[library] for pair in pairs.split()}
     for name, body in re.findall(r"^struct (\w+) {(.*?)^}", source, re.M | re.S):
-        members = [] if "Call<" in body else re.findall(r"(\w+)(?:\[\d+\]|\)\(.*\))?;", body)
+        members = [] if "Call<" in body else re.findall(r"(\w+)(?:\[\d+\]|\)\(.*\))?;", re.sub(r" = .*;", ";", body))
         assert {(name, member) for member in members} <= checked
 
 

@@ -29,7 +29,7 @@ function(fake_part target type)
 endfunction()
 
 # The driver and CUPTI share their state, so they are one library with two names.
-fake_part(fake_driver SHARED parameters.cpp card.cpp cupti.cpp memory.cpp host_kernels.cpp modules.cpp
+fake_part(fake_driver SHARED parameters.cpp card.cpp cupti.cpp counters.cpp memory.cpp host_kernels.cpp modules.cpp
           test_hooks.cpp driver.cpp PROPERTIES OUTPUT_NAME cuda SOVERSION 1 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 file(MAKE_DIRECTORY ${folder}/toolkit)
 file(CREATE_LINK libcuda.so.1 ${folder}/libcupti.so.13 SYMBOLIC)

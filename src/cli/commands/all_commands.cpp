@@ -4,6 +4,7 @@ namespace wg::cli {
 
 Command convert_command();
 Command cost_command();
+Command explain_command();
 Command xla_runner_command();
 Command xla_compute_cost_command();
 Command xla_get_device_stats_command();
@@ -36,7 +37,7 @@ Command man_command();
 std::vector<Topic> topics() {
   return {
       {"Measuring", {run_command(), gemm_command()}},
-      {"Explaining", {trace_command(), stats_command(), cost_command(), extract_command(), convert_command()}},
+      {"Explaining", {trace_command(), stats_command(), explain_command(), cost_command(), extract_command(), convert_command()}},
       {"Building", {build_command(), digest_command()}},
       {"Results",
        {compare_command(), bisect_command(), report_command(), merge_command(), history_add_command(),

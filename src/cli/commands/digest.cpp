@@ -2,9 +2,11 @@
 
 #include <csignal>
 
+#include "analysis/spill_cost.hpp"
 #include "analysis/spill_join.hpp"
 #include "base/error.hpp"
 #include "base/workflow_commands.hpp"
+#include "cli/commands/explained_option.hpp"
 #include "cli/commands/options.hpp"
 #include "logs/digest_json.hpp"
 #include "logs/digester.hpp"
@@ -89,13 +91,16 @@ int run_digest(const Arguments& arguments) {
   logs::Limits limits{.max_spill_bytes = arguments.size_bytes("max-spill")};
   if (const auto baseline = arguments.text("baseline")) limits.baseline = logs::read_baseline(*baseline);
   std::optional<analysis::DeviceWork> work = runs_command ? std::nullopt : read_device_work(arguments);
+  const std::optional<ExplainedKernels> explained = read_explained_option(arguments);
 
   logs::Digester digester(arguments.text("raw"));
   Reading reading = read_messages(arguments, digester);
   if (reading.status == 128 + SIGPIPE && !runs_command) return reading.status;
   if (runs_command) work = read_device_work_after_command(arguments, reading);
   logs::Digest& digest = digester.digest();
+  if (!work && !arguments.has("trace") && explained) work = analysis::device_work(explained->timed);
   if (work) analysis::join_spills(digest.spills, *work);
+  if (explained) analysis::add_spill_costs(digest.spills, explained->kernels);
 
   report::DigestView view{.command = arguments.child_command,
                           .work = work ? &*work : nullptr,
@@ -123,6 +128,7 @@ Command digest_command() {
       .reads = {Content::kLog},
       .runs_child = true,
       .options = {trace_option("A trace of the program, to tell which spilling kernels ran"),
+                  kExplainedOption,
                   {.name = "json", .help = "Print one JSON object instead of the summary", .section = "Output"},
                   {"summary", "", "Print only the summary of a log or pipe, not its other lines"},
                   kRawOption,

@@ -65,6 +65,7 @@ std::vector<Option> with_measuring_options(std::vector<Option> own) {
       {"race", "", "In a sweep, time in full only the candidates that may be the fastest"},
       {"timeout", "DURATION", "Give up on a benchmark after this long (default: 10m)"},
       {"seed", "N", "Seed for the inputs (default: the same in every run)"},
+      {"explain", "", "After timing, say what bounds each kernel that matters, and what would win most"},
       {"require-trusted", "", "Exit with status 3 unless every verdict is 'trusted'"},
       {.name = "out",
        .value_name = "DIR",
@@ -88,6 +89,7 @@ suite::Settings read_measuring_options(const Arguments& arguments) {
                                       arguments.integer("iterations", 0, suite::kMaxIterations),
                                       arguments.integer("warmup-iterations", 0, suite::kMaxIterations)}};
   if (arguments.has("race")) settings.limits.race = arguments.enabled("race");
+  if (arguments.has("explain")) settings.explain = arguments.enabled("explain");
   if (settings.timeout_ns == 0)
     throw Error("--timeout must be more than zero", "To wait longer than the default, give more, such as 12h.");
   // As for the CUTLASS profiler, 0 leaves the count to us.

@@ -1,9 +1,11 @@
 #include <unistd.h>
 
+#include "analysis/spill_cost.hpp"
 #include "analysis/spill_join.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/terminal.hpp"
+#include "cli/commands/explained_option.hpp"
 #include "cli/commands/options.hpp"
 #include "cli/commands/trace_output.hpp"
 #include "logs/digester.hpp"
@@ -31,6 +33,7 @@ void show_digest(const logs::Digest& digest, const report::DigestView& view, int
 int run_trace(const Arguments& arguments) {
   const TraceOutput output(arguments);
   const Path folder = *arguments.text("out");
+  const std::optional<ExplainedKernels> explained = read_explained_option(arguments);
   record::Recorder recorder(folder, record_options(arguments));
   process::Supervision supervision{.launch = {.arguments = arguments.child_command},
                                    .output_to_standard_error = output.is_for_programs()};
@@ -49,6 +52,7 @@ int run_trace(const Arguments& arguments) {
   }
   const analysis::DeviceWork work = analysis::device_work(timeline);
   analysis::join_spills(digester.digest().spills, work);
+  if (explained) analysis::add_spill_costs(digester.digest().spills, explained->kernels);
 
   if (!output.is_for_programs()) print("\n");
   output.show(timeline, digester.digest().spills);
@@ -76,6 +80,7 @@ Command trace_command() {
                 .help = "Stop recording after this long; the command runs on (default: until it ends)"},
                {.name = "ops", .help = "Record PyTorch's ops, with shapes and source lines; this slows the host"},
                kRawOption,
+               kExplainedOption,
                {.name = "no-nvtx", .help = "Leave out NVTX ranges, which some programs are slow to produce"}}),
           .details =
               {"The command and its children run unmodified, and keep the terminal. With --json their output goes to "

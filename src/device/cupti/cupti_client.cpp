@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "base/format.hpp"
 #include "base/process.hpp"
@@ -133,16 +134,29 @@ void CuptiClient::on_buffer(void* context, uint32_t stream, uint8_t* buffer, siz
   if (lost > 0) owner->sink_->lost(static_cast<int64_t>(lost));
 }
 
-void CuptiClient::watch_driver_call(uint32_t id, std::function<void(const void*)> watcher) {
+void CuptiClient::watch(std::vector<Event> events, std::function<void(Event, const void*)> watcher) {
+  if (!can_watch()) return;
   watcher_ = std::move(watcher);
-  api_.enable_callback(1, subscription_.handle(), cupti::kDriverDomain, id);
+  watched_ = std::move(events);
+  for (const auto& [domain, id] : watched_) api_.enable_callback(1, subscription_.handle(), domain, id);
 }
 
-void CuptiClient::on_callback(void* user, uint32_t domain, uint32_t /*id*/, const void* data) {
+void CuptiClient::stop_watching() {
+  for (const auto& [domain, id] : std::exchange(watched_, {}))
+    api_.enable_callback.status(0, subscription_.handle(), domain, id);
+  watcher_ = nullptr;
+}
+
+void CuptiClient::watch_driver_call(uint32_t id, std::function<void(const void*)> watcher) {
+  watch({{cupti::kDriverDomain, id}}, [watcher = std::move(watcher)](Event, const void* data) {
+    const auto& call = *static_cast<const cupti::CallbackData*>(data);
+    if (call.site == cupti::kExit && call.status != nullptr && *call.status == 0) watcher(call.parameters);
+  });
+}
+
+void CuptiClient::on_callback(void* user, uint32_t domain, uint32_t id, const void* data) {
   const auto& watcher = static_cast<CuptiClient*>(user)->watcher_;
-  if (domain != cupti::kDriverDomain || !watcher) return;
-  const auto& call = *static_cast<const cupti::CallbackData*>(data);
-  if (call.site == cupti::kExit && call.status != nullptr && *call.status == 0) watcher(call.parameters);
+  if (watcher) watcher({domain, id}, data);
 }
 
 }  // namespace wg::device

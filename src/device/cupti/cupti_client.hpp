@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/error.hpp"
 #include "device/cupti/decoder.hpp"
@@ -53,8 +54,20 @@ class CuptiClient {
   // then. Where that would do harm it is left out, as the destructor says in `was_detached`.
   void detach_at_end(bool& was_detached) { was_detached_ = &was_detached; }
 
-  // Calls `watcher` after each successful call of the driver's function with this number. Not for a guest.
+  struct Event {
+    uint32_t domain = 0;
+    uint32_t id = 0;
+  };
+  // False for a guest beside another subscriber, to whom CUPTI tells of events instead.
+  bool can_watch() const { return subscription_.handle() != nullptr; }
+  // Calls `watcher` at each of these events, with CUPTI's data for it. One watcher at a time.
+  void watch(std::vector<Event> events, std::function<void(Event, const void* data)> watcher);
+  void stop_watching();
+  // Calls `watcher` after each successful call of the driver's function with this number.
   void watch_driver_call(uint32_t id, std::function<void(const void* parameters)> watcher);
+
+  // For the profilers in this folder, which work only while a client lives.
+  const DynamicLibrary& library() const { return api_.library; }
 
  private:
   static Error describe(const char* function, int status);
@@ -79,7 +92,8 @@ class CuptiClient {
   bool* was_detached_ = nullptr;
   cupti::Clock clock_;
   std::optional<Sink> sink_;
-  std::function<void(const void*)> watcher_;
+  std::vector<Event> watched_;
+  std::function<void(Event, const void*)> watcher_;
 };
 
 }  // namespace wg::device

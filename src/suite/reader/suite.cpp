@@ -17,9 +17,9 @@ namespace {
 constexpr size_t kMaxSuiteBytes = size_t{16} << 20;
 
 const std::vector<std::string_view> kSharedKeys = {
-    "tags",   "device",   "mode",      "cache",      "processes",         "timeout",
-    "seed",   "max_time", "precision", "iterations", "warmup_iterations", "race",
-    "problem"};
+    "tags",    "device",   "mode",      "cache",      "processes",         "timeout",
+    "seed",    "max_time", "precision", "iterations", "warmup_iterations", "race",
+    "problem", "explain"};
 
 std::vector<std::string_view> operator+(std::vector<std::string_view> keys, const std::vector<std::string_view>& more) {
   for (const std::string_view key : more) {
@@ -41,6 +41,7 @@ Settings read_settings(const SuiteValue& table) {
   if (const auto* value = table.find("processes")) settings.processes = value->as_integer(1, kMaxProcesses);
   if (const auto* value = table.find("timeout")) settings.timeout_ns = value->as_duration_ns();
   if (const auto* value = table.find("seed")) settings.seed = value->as_integer();
+  if (const auto* value = table.find("explain")) settings.explain = value->as_boolean();
   measure::Limits& limits = settings.limits;
   if (const auto* value = table.find("max_time")) limits.max_time_ns = value->as_duration_ns();
   if (const auto* value = table.find("precision")) limits.precision = value->read_with(parse_percentage);

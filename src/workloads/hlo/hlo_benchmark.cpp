@@ -14,6 +14,7 @@
 #include "hlo/text/printer.hpp"
 #include "python/python.hpp"
 #include "tensor/arrays.hpp"
+#include "timing/explaining.hpp"
 #include "workloads/hlo/hlo_check.hpp"
 #include "workloads/hlo/hlo_profile.hpp"
 #include "workloads/hlo/hlo_timing.hpp"
@@ -81,9 +82,13 @@ class HloBenchmark {
     worker_.begin("timing");
     time_module(worker_, module, *inputs_, ranks_, row_);
     if (spills_.add_to(row_)) worker_.report(row_);
+    const bool explains = on_gpu() && worker_.settings().explain.value_or(false);
+    if (explains && ranks_ != nullptr)
+      timing::leave_unexplained(row_, "it runs on several ranks, and a collective is never run again");
     if (ranks_ != nullptr)
       return profile_ranks(worker_, program, module, *inputs_, *ranks_, saves_on_leader_.files, row_);
     if (on_gpu()) profile_on_gpu(worker_, program, module, *inputs_, row_);
+    if (explains) explain_on_gpu(worker_, program, module, *inputs_, row_);
     if (options.checks()) check(program, module);
   }
 

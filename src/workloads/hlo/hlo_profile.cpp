@@ -11,7 +11,9 @@
 #include "base/json_fields.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "timing/explaining.hpp"
 #include "trace/xspace_reader.hpp"
+#include "workloads/hlo/hlo_timing.hpp"
 #include "workloads/hlo/runtimes.hpp"
 
 namespace wg::workloads {
@@ -146,6 +148,19 @@ void profile_on_gpu(const worker::Worker& worker, const hlo::Program& program, c
     note_other_times(row);
   } catch (const Error& error) {
     row.notes.push_back(wg::format("kernels could not be attributed to their instructions: {}", error.what()));
+  }
+  worker.report(row);
+}
+
+void explain_on_gpu(const worker::Worker& worker, const hlo::Program& program, const LoadedModule& module,
+                    DeviceInputs& inputs, Benchmark& row) {
+  worker.begin("explaining");
+  try {
+    if (module.device_count() > 1 || row.mocked_hosts)
+      throw Error("it is for several devices, and a collective is never run again");
+    explain_module(worker, without_graphs(program, module), inputs, row);
+  } catch (const Error& error) {
+    timing::leave_unexplained(row, error.what());
   }
   worker.report(row);
 }

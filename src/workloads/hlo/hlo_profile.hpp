@@ -16,4 +16,8 @@ void profile_on_gpu(const worker::Worker& worker, const hlo::Program& program, c
 void profile_ranks(const worker::Worker& worker, const hlo::Program& program, const LoadedModule& module,
                    DeviceInputs& inputs, const device::Ranks& ranks, bool saves_traces, Benchmark& row);
 
+// Explains the kernels of a module that has been timed on a GPU, from an executable without CUDA graphs.
+void explain_on_gpu(const worker::Worker& worker, const hlo::Program& program, const LoadedModule& module,
+                    DeviceInputs& inputs, Benchmark& row);
+
 }  // namespace wg::workloads

@@ -103,4 +103,15 @@ void time_module(const worker::Worker& worker, const LoadedModule& module, Devic
   worker.report(row);
 }
 
+void explain_module(const worker::Worker& worker, const LoadedModule& module, DeviceInputs& inputs, Benchmark& row) {
+  Started started;
+  timing::Candidate candidate{.row = row, .work = work_of(module, inputs, started), .library = "XLA"};
+  // It loads the kernels.
+  timing::execute_once(candidate.work, {});
+  const device::Gpu gpu;
+  timing::Session session(timing_options(worker.settings()), {.near = worker.request().plugin});
+  session.explain(gpu, candidate, [&] { worker.heartbeat(); });
+  row = std::move(candidate.row);
+}
+
 }  // namespace wg::workloads

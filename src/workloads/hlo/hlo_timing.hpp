@@ -13,4 +13,7 @@ namespace wg::workloads {
 void time_module(const worker::Worker& worker, const LoadedModule& module, DeviceInputs& inputs,
                  const device::Ranks* ranks, Benchmark& row);
 
+// Of a module that has been timed on one GPU. It must launch no CUDA graph.
+void explain_module(const worker::Worker& worker, const LoadedModule& module, DeviceInputs& inputs, Benchmark& row);
+
 }  // namespace wg::workloads

@@ -10,16 +10,12 @@
 #include "base/text.hpp"
 #include "device/cuda/nvrtc.hpp"
 #include "logs/message.hpp"
+#include "sass/cubin.hpp"
 
 namespace wg::workloads::kernel {
 namespace {
 
-bool is_binary(std::string_view content) {
-  return content.starts_with(
-             "\x7f"
-             "ELF") ||
-         content.starts_with("\x50\xed\x55\xba");
-}
+bool is_binary(std::string_view content) { return sass::is_elf(content) || sass::is_fat_binary(content); }
 
 bool is_ptx(std::string_view text) {
   for (const std::string_view line : split(text, '\n')) {
@@ -83,7 +79,7 @@ void read_spills(std::string_view log, Image& image) {
 
 }  // namespace
 
-Image build_image(const Code& code, int architecture) {
+Image build_image(const Code& code, int architecture, bool with_lines) {
   std::string content = Input(code.file).read_all();
   if (!is_binary(content)) normalize_text(content);
   Image image{.hash = content_hash(content)};
@@ -96,8 +92,11 @@ Image build_image(const Code& code, int architecture) {
     image.bytes = std::move(content);
     return image;
   }
+  std::vector<std::string> options = code.options;
+  // It changes no instruction.
+  if (with_lines) options.emplace_back("--generate-line-info");
   device::CompiledSource compiled =
-      device::compile_with_nvrtc(content, code.file, code.kernel, code.options, architecture);
+      device::compile_with_nvrtc(content, code.file, code.kernel, std::move(options), architecture);
   image.from_source = true;
   image.bytes = std::move(compiled.cubin);
   image.symbol = compiled.symbol;

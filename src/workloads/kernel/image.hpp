@@ -20,6 +20,6 @@ struct Image {
 
 // Compiles CUDA C++, and takes PTX, a cubin or a fat binary as it is; told apart by content. Needs no GPU.
 // Throws Error.
-Image build_image(const Code& code, int architecture);
+Image build_image(const Code& code, int architecture, bool with_lines = false);
 
 }  // namespace wg::workloads::kernel

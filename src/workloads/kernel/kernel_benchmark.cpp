@@ -41,7 +41,7 @@ std::map<Code, Build> build_all(const std::vector<Spec>& specs, int architecture
     auto& [code, build] = *std::next(builds.begin(), static_cast<ptrdiff_t>(index));
     const int64_t start_ns = now_ns();
     try {
-      build.image = build_image(code, architecture);
+      build.image = build_image(code, architecture, worker.settings().explain.value_or(false));
     } catch (const Error& error) {
       build.error = error;
     }

@@ -91,7 +91,7 @@ void run_kernel(const Launch& launch, Work work) {
 }
 
 void launch_kernel(Launch launch, Work work, bool extended) {
-  launch.correlation = report_launch(*launch.function, extended);
+  launch.correlation = report_launch(launch, extended);
   run_kernel(launch, std::move(work));
 }
 

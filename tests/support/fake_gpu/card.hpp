@@ -16,6 +16,8 @@ struct Function {
   int registers = 32;
   int shared_bytes = 0;
   int local_bytes = 0;
+  // Of the module that it was last taken from.
+  mutable std::string cubin;
 };
 
 // The same name with other local memory is another function. It lives for ever, as CUPTI's names do.
@@ -56,6 +58,8 @@ struct Launch {
   unsigned shared_bytes = 0;
   uint32_t correlation = 0;
   uint64_t graph_node = 0;
+  // Only while the call lasts.
+  void** arguments = nullptr;
 };
 
 // Submits it as a kernel, which CUPTI records and the parameters may spoil.

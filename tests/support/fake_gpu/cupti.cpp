@@ -23,6 +23,7 @@ struct Profiling {
   bool attached = false;
   bool counts_ticks = false;
   bool hides_ticks = false;
+  bool reports_code = false;
   CUpti_CallbackFunc callback = nullptr;
   void* user = nullptr;
   std::set<CUpti_CallbackId> callbacks;
@@ -123,6 +124,14 @@ void record_transfer(const Transfer& transfer, uint32_t correlation, uint32_t st
   emit_as(CUpti_ActivityMemcpy5{.copyKind = kCopyKinds[transfer.kind]}, CUPTI_ACTIVITY_KIND_MEMCPY);
 }
 
+void report_code(const Function& function) {
+  if (!profiling.reports_code || function.cubin.empty()) return;
+  CUpti_ModuleResourceData module{static_cast<uint32_t>(std::hash<std::string>()(function.cubin)),
+                                  function.cubin.size(), function.cubin.data()};
+  const CUpti_ResourceData data{.resourceDescriptor = &module};
+  profiling.callback(profiling.user, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_PROFILED, &data);
+}
+
 }  // namespace
 
 bool is_watched(uint32_t callback) {
@@ -130,23 +139,25 @@ bool is_watched(uint32_t callback) {
   return profiling.callbacks.contains(callback);
 }
 
-uint32_t report_call(uint32_t callback, const void* arguments, const char* symbol) {
+uint32_t report_call(uint32_t callback, const void* arguments, const Launch* launch) {
+  const char* const symbol = launch != nullptr ? launch->function->name.c_str() : nullptr;
   CUresult result = CUDA_SUCCESS;
   CUpti_CallbackData data{CUPTI_API_ENTER, callback_names.at(callback), arguments, &result, symbol};
   data.correlationId = profiling.correlation += 3;
   for (const auto site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
     data.callbackSite = site;
     if (is_watched(callback)) profiling.callback(profiling.user, CUPTI_CB_DOMAIN_DRIVER_API, callback, &data);
+    if (launch != nullptr && site == CUPTI_API_ENTER) count_kernel(*launch), report_code(*launch->function);
   }
   return data.correlationId;
 }
 
-uint32_t report_launch(const Function& function, bool extended) {
-  auto* const handle = reinterpret_cast<CUfunction>(const_cast<Function*>(&function));
-  const cuLaunchKernel_params plain{handle};
+uint32_t report_launch(const Launch& launch, bool extended) {
+  auto* const handle = reinterpret_cast<CUfunction>(const_cast<Function*>(launch.function));
+  const cuLaunchKernel_params plain{.f = handle, .kernelParams = launch.arguments};
   const cuLaunchKernelEx_params with_config{nullptr, handle};
-  return extended ? report_call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, &with_config, function.name.c_str())
-                  : report_call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &plain, function.name.c_str());
+  return extended ? report_call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, &with_config, &launch)
+                  : report_call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &plain, &launch);
 }
 
 bool records_kernels() {
@@ -242,6 +253,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain, uint32_t id, const char**
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
   const std::lock_guard lock(buffer_mutex);
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_PROFILED)
+    profiling.reports_code = enable != 0;
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API && enable != 0) profiling.callbacks.insert(id);
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API && enable == 0) profiling.callbacks.erase(id);
   return CUPTI_SUCCESS;

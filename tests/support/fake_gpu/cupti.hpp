@@ -8,8 +8,9 @@
 namespace fake {
 
 // Each calls the subscriber back, if it has asked for that. A number is the call's correlation.
-uint32_t report_call(uint32_t callback, const void* arguments, const char* symbol = nullptr);
-uint32_t report_launch(const Function& function, bool extended);
+uint32_t report_call(uint32_t callback, const void* arguments, const Launch* launch = nullptr);
+uint32_t report_launch(const Launch& launch, bool extended);
+void count_kernel(const Launch& launch);
 
 bool records_kernels();
 // A kernel named "unrecorded" gets no record, and one named "incomplete" a record that cannot be read.

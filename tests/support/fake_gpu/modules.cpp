@@ -23,7 +23,8 @@ std::string image_at(const char* start) {
   if (std::strncmp(start, ELFMAG, SELFMAG) != 0) return start;
   Elf64_Ehdr header;
   std::memcpy(&header, start, sizeof header);
-  return {start, header.e_shoff};
+  return {start, std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
+                          header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr))};
 }
 
 }  // namespace
@@ -46,6 +47,7 @@ CUresult cuModuleGetFunction(CUfunction* handle, CUmodule module, const char* na
   if (!matches(*reinterpret_cast<std::string*>(module), name)) return CUDA_ERROR_NOT_FOUND;
   const Function& function =
       function_like({.name = name, .local_bytes = matches(name, parameters().spills) ? kSpilledBytes : 0});
+  if (const auto& image = *reinterpret_cast<std::string*>(module); image.starts_with(ELFMAG)) function.cubin = image;
   *handle = reinterpret_cast<CUfunction>(const_cast<Function*>(&function));
   const cuModuleGetFunction_params arguments{handle, module, name};
   return report_call(CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction, &arguments), CUDA_SUCCESS;
@@ -67,11 +69,16 @@ CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute which, int value) {
   return fits ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t*, size_t* size) {
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
   const HostKernel* kernel = host_kernel_for(function_of(function));
   if (kernel == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
   if (index >= kernel->parameter_bytes.size()) return CUDA_ERROR_INVALID_VALUE;
-  return *size = kernel->parameter_bytes[index], CUDA_SUCCESS;
+  *offset = *size = 0;
+  for (size_t i = 0; i <= index; ++i) {
+    const size_t end = *offset + std::exchange(*size, kernel->parameter_bytes[i]);
+    *offset = (end + *size - 1) / *size * *size;
+  }
+  return CUDA_SUCCESS;
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction, int threads, size_t shared_bytes) {
@@ -85,6 +92,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   if (current_device() < 0) return CUDA_ERROR_INVALID_CONTEXT;
   if (block_x * block_y * block_z > 1024) return CUDA_ERROR_INVALID_VALUE;
   Invocation call{{&function_of(function), {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes}};
+  call.launch.arguments = arguments;
   Work work = lasting({.ns = 1000}, stream_number(stream));
   if (const HostKernel* kernel = host_kernel_for(*call.launch.function)) {
     for (const size_t bytes : kernel->parameter_bytes) std::memcpy(&call.arguments.emplace_back(), *arguments++, bytes);

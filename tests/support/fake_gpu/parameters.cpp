@@ -31,7 +31,7 @@ bool read_value(const std::string& key, std::istream& text, Parameters& p) {
          read("hangs", p.hangs) || read("spills", p.spills) || read("profiler", p.profiler) ||
          read("write_back_ns", p.write_back_ns) || read("unhidden_ns", p.unhidden_ns) || read("gap_ns", p.gap_ns) ||
          read("first_sm", p.first_sm) || read("cupti_launch_ns", p.cupti_launch_ns) ||
-         read("persisting_bytes", p.persisting_bytes);
+         read("persisting_bytes", p.persisting_bytes) || read("counters", p.counters);
 }
 
 Parameters read_parameters() {

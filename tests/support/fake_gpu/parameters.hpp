@@ -40,6 +40,8 @@ struct Parameters {
   // "free", "taken" by another profiler, "unsupported" as on a virtual GPU, or "miscounting" the time in its records.
   // "newest" is free too, and has the second interface.
   std::string cupti = "free";
+  // "refused" for want of privileges, "busy" or "open".
+  std::string counters = "refused";
   // The share of the card's time that another process takes.
   double stolen = 0;
   // CARD:MASK holds one card's clock down for NVML's reasons, in hexadecimal. A mask of "x" is not supported.

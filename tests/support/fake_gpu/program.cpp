@@ -50,7 +50,7 @@ void run_graph(fake::Launch first, fake::Launch second) {
 // A captured launch is reported, and does not run.
 void capture(const fake::Launch& launch) {
   fake::report_call(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, nullptr);
-  fake::report_launch(*launch.function, false);
+  fake::report_launch(launch, false);
   fake::report_call(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, nullptr);
 }
 

@@ -1,0 +1,219 @@
+"""Does `--explain` put a planted fault first, is its estimate what mending it gains, and how does Nsight Compute do?
+
+Each pair of slow_kernels.py is timed, and then timed again and explained. The findings without counters are those of
+the same launches, from their recordings with the counters taken out. It needs a GPU that allows counters, nvcc,
+PyTorch, Triton and CuPy, and for --ncu Nsight Compute.
+"""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+import torch
+import warpgauge
+from harness import BINARY, print_table
+from slow_kernels import PAIRS, Cuda, Launch, Pair, compile_cuda
+
+Row = dict[str, Any]
+# Ours, with Nsight Compute's metric and how much one of those is.
+COUNTS = {
+    "instructions": ("smsp__inst_executed.sum", 1),
+    "dram_read_bytes": ("dram__bytes_read.sum", 1),
+    "dram_written_bytes": ("dram__bytes_write.sum", 1),
+    "l2_bytes": ("lts__t_sectors.sum", 32),
+}
+# Nsight Compute is right if its rule with the largest estimate names the cause in any of these words.
+WORDS_OF_NCU = {
+    "uncoalesced": "UncoalescedGlobal|MemoryCacheAccessPattern",
+    "bank_conflicts": "UncoalescedShared|SharedMemoryConflicts|bank conflict",
+    "spill": "LocalMemory|spill",
+    "low_occupancy": "Occupancy",
+    "small_grid": "LaunchConfiguration|AchievedOccupancy|WorkloadImbalance",
+    "tail": "LaunchConfiguration|WorkloadImbalance",
+    "divergence": "ThreadDivergence",
+    "f64": "FP64|fp64|double",
+    "no_tensor_cores": "[Tt]ensor",
+    "narrow_loads": "wider|vector",
+    "atomics": "[Aa]tomic",
+    "barriers": "barrier",
+}
+
+
+def launches(pairs: list[Pair], folder: Path) -> Iterator[tuple[str, Launch]]:
+    cuda = Cuda(folder / "slow_kernels.cubin")
+    for pair in pairs:
+        yield from zip([pair.name, f"{pair.name}.twin"], pair.make(cuda))
+        # Nsight Compute saves all that is allocated.
+        torch.cuda.empty_cache()
+
+
+def measure_all(pairs: list[Pair], folder: Path, explain: bool) -> dict[str, Row]:
+    rows = {}
+    for name, launch in launches(pairs, folder):
+        result = warpgauge.measure(launch, name=name, max_time=0.1, explain=explain)
+        rows[name] = result.to_dict()["benchmarks"][0]
+        result.save(folder / ("explained" if explain else "plain") / f"{name}.json")
+    return rows
+
+
+def findings_without_counters(folder: Path, name: str) -> list[Row]:
+    recording = json.loads((folder / f"recordings/{name}.0.json").read_text())
+    recording["launch"] |= {"counters": {}, "samples": []}
+    file = folder / f"recordings/{name}.bare.json"
+    file.write_text(json.dumps(recording))
+    findings: list[Row] = json.loads(subprocess.check_output([BINARY, "explain", file, "--json"]))["kernels"][0][
+        "findings"
+    ]
+    return findings
+
+
+def launch_for_ncu(pairs: list[Pair], folder: Path) -> None:
+    profiled_s = 0.0
+    for _, launch in launches(pairs, folder):
+        launch()
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        with torch.cuda.profiler.profile():
+            launch()
+            torch.cuda.synchronize()
+        profiled_s += time.perf_counter() - start
+    (folder / "ncu_seconds").write_text(str(profiled_s))
+
+
+def run_ncu(names: list[str], folder: Path) -> dict[str, Row]:
+    """Each kernel's metrics, and its rule with the largest estimate. Its time leaves out starting Python."""
+    report = folder / "ncu.ncu-rep"
+    script = [sys.executable, __file__, *sys.argv[1:], f"--out={folder}", "--under-ncu"]
+    options = ["--set=full", "--clock-control=none", "--profile-from-start=off", "-f", "-o", str(report)]
+    subprocess.run(["ncu", *options, *script], check=True, stdout=subprocess.DEVNULL)
+
+    def page(name: str) -> list[dict[str, str]]:
+        text = subprocess.check_output(
+            ["ncu", "-i", report, "--csv", "--print-units=base", f"--page={name}"], text=True
+        )
+        (folder / f"ncu_{name}.csv").write_text(text)
+        return [row for row in csv.DictReader(io.StringIO(text)) if row["ID"]]
+
+    rows: dict[str, Row] = {names[int(row["ID"])]: {**row, "rules": []} for row in page("raw")}
+    for row in page("details"):
+        if row.get("Estimated Speedup"):
+            rows[names[int(row["ID"])]]["rules"].append(row)
+    return rows
+
+
+def first_of_ncu(row: Row) -> tuple[str, str]:
+    """An estimate for the whole kernel comes before one for a part of the card."""
+    rules = sorted(row["rules"], key=lambda r: (r["Estimated Speedup Type"] == "global", float(r["Estimated Speedup"])))
+    return (rules[-1]["Rule Name"], rules[-1]["Rule Description"]) if rules else ("", "")
+
+
+def judge(pair: Pair, rows: dict[str, Row], bare: dict[str, list[Row]], ncu: dict[str, Row]) -> Row:
+    slow, twin = rows[pair.name], rows[f"{pair.name}.twin"]
+    gain_ns = slow["time"]["median_ns"] - twin["time"]["median_ns"]
+    judged: Row = {"Pair": pair.name + "*" * pair.held_out, "Gain": f"{gain_ns / slow['time']['median_ns']:.0%}"}
+    for side, found, of_twin in [
+        ("", slow["findings"], twin["findings"]),
+        (", no counters", bare[pair.name], bare[twin["name"]]),
+    ]:
+        estimate = next((finding["recoverable_ns"] / gain_ns for finding in found if finding["kind"] == pair.kind), 0)
+        judged[f"Cause first{side}"] = bool(found) and found[0]["kind"] == pair.kind
+        judged[f"Estimate{side}"] = f"{estimate:.2f}"
+        judged[f"Within 2x{side}"] = 0.5 <= estimate <= 2
+        judged[f"Twin accused{side}"] = bool(of_twin)
+    if ncu:
+        judged["ncu's first"], text = first_of_ncu(ncu[pair.name])
+        judged["Cause first, ncu"] = bool(re.search(WORDS_OF_NCU[pair.kind], judged["ncu's first"] + " " + text))
+        judged["Twin accused, ncu"] = bool(ncu[twin["name"]]["rules"])
+    return judged
+
+
+def report_counts(rows: dict[str, Row], ncu: dict[str, Row]) -> None:
+    table = []
+    for key, (metric, unit) in COUNTS.items():
+        both = [
+            (row["explanation"]["kernels"][0]["counters"][key], unit * float(ncu[name][metric].replace(",", "")))
+            for name, row in rows.items()
+        ]
+        # Less than this is what a cache happens to keep.
+        errors = sorted(abs(ours / theirs - 1) for ours, theirs in both if theirs > 4e6 or key == "instructions")
+        table.append(
+            [
+                key,
+                len(errors),
+                sum(error <= 0.03 for error in errors),
+                f"{errors[len(errors) // 2]:.2%}",
+                f"{errors[-1]:.2%}",
+            ]
+        )
+    print_table(["Against ncu", "Kernels", "Within 3%", "Median", "Worst"], table)
+
+
+def report_times(plain: dict[str, Row], rows: dict[str, Row]) -> None:
+    pairs = [(plain[name]["time"], row["time"]) for name, row in rows.items()]
+    inside = sum(before["ci_low_ns"] <= after["median_ns"] <= before["ci_high_ns"] for before, after in pairs)
+    worst = max(abs(after["median_ns"] / before["median_ns"] - 1) for before, after in pairs)
+    print(
+        f"With explain, {inside} of {len(pairs)} times are inside the interval without; the furthest moved {worst:.2%}."
+    )
+    for side, label in enumerate(["without", "with"]):
+        clocks = sorted(times[side]["clock_mhz"] for times in pairs)
+        print(f"Probed clock {label}: {clocks[0]:.0f} to {clocks[-1]:.0f} MHz, median {clocks[len(clocks) // 2]:.0f}.")
+    spent = [row["explanation"] for row in rows.values()]
+    longest_s = max(each["elapsed_ns"] - each["setup_ns"] for each in spent) / 1e9
+    total_s = sum(each["elapsed_ns"] for each in spent) / 1e9
+    print(f"Explaining took {total_s:.1f} s, and after set-up at most {longest_s:.2f} s a kernel.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pairs", nargs="*", help="names of pairs (default: all)")
+    parser.add_argument("--ncu", action="store_true", help="run 'ncu --set full' on them too")
+    parser.add_argument("--out", type=Path, help="keep results and recordings here")
+    parser.add_argument("--under-ncu", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    pairs = [pair for pair in PAIRS if pair.name in arguments.pairs or not arguments.pairs]
+    if arguments.under_ncu:
+        return launch_for_ncu(pairs, arguments.out)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = arguments.out or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        compile_cuda(folder / "slow_kernels.cubin")
+        plain = measure_all(pairs, folder, explain=False)
+        os.environ["WARPGAUGE_EXPLAIN_DIR"] = str(folder / "recordings")
+        rows = measure_all(pairs, folder, explain=True)
+        bare = dict(zip(rows, ThreadPoolExecutor().map(lambda name: findings_without_counters(folder, name), rows)))
+        print(next(iter(rows.values()))["gpu_uuid"])
+        report_times(plain, rows)
+        ncu = run_ncu(list(rows), folder) if arguments.ncu else {}
+        if ncu:
+            print(f"ncu took {float((folder / 'ncu_seconds').read_text()):.1f} s.")
+            report_counts(rows, ncu)
+    judged = [judge(pair, rows, bare, ncu) for pair in pairs]
+    print_table(list(judged[0]), [list(each.values()) for each in judged])
+    parts = [[each for each, pair in zip(judged, pairs) if pair.held_out == held_out] for held_out in [False, True]]
+    scores = [
+        [key, *(f"{sum(each[key] for each in part)} of {len(part)}" for part in parts)]
+        for key, value in judged[0].items()
+        if isinstance(value, bool)
+    ]
+    print_table(["", "Fitted", "Held out (*)"], scores)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "explain/observation.hpp"
+#include "explain/scenario.hpp"
+#include "sass/listing.hpp"
+
+namespace wg::explain {
+
+// A kernel as the rules see it, from whatever evidence there is.
+struct Case {
+  Card card;
+  // Null where the code could not be read.
+  const sass::Kernel* kernel = nullptr;
+  // Null where nothing ran.
+  const Observation* launch = nullptr;
+  std::optional<analysis::Occupancy> occupancy;
+  Scenario actual;
+  // Of global memory, whether they come from a cache or not.
+  double distinct_bytes = 0;
+  // As for a sass::Profile.
+  bool has_guesses = false;
+  bool is_partial = false;
+
+  bool has_counters() const { return launch != nullptr && !launch->counters.empty(); }
+};
+
+// Both keep pointers to their arguments.
+Case case_of_launch(const Observation& launch, const sass::Kernel* kernel, const Card& card);
+Case case_of_code(const sass::Kernel& kernel);
+
+}  // namespace wg::explain

@@ -1,0 +1,161 @@
+#include "report/explanation_text.hpp"
+
+#include <algorithm>
+
+#include "base/units.hpp"
+#include "model/kernel_name.hpp"
+#include "report/figures.hpp"
+#include "report/paragraph.hpp"
+#include "report/step_text.hpp"
+#include "report/table.hpp"
+
+namespace wg::report {
+namespace {
+
+constexpr std::string_view kUnderKernel = "    ";
+
+std::string spoken(const std::string& word) { return replace_all(word, "_", " "); }
+
+std::string shares_text(const std::vector<NamedShare>& shares) {
+  constexpr size_t kMostShares = 4;
+  constexpr double kLeastShare = 0.05;
+  std::vector<std::string> parts;
+  for (const auto& [name, share] : shares) {
+    if (parts.size() < kMostShares && share >= kLeastShare) parts.push_back(spoken(name) + " " + format_percent(share));
+  }
+  return join(parts, ", ");
+}
+
+std::string resources_text(const KernelExplanation& kernel) {
+  std::vector<std::string> parts;
+  if (kernel.registers) parts.push_back(plural(*kernel.registers, "register"));
+  if (kernel.shared_memory_bytes > 0) parts.push_back(format_bytes(*kernel.shared_memory_bytes) + " shared");
+  if (kernel.local_memory_bytes > 0) {
+    parts.push_back(format_bytes(*kernel.local_memory_bytes) + " local");
+    if (kernel.spill_ns) parts.back() += ", which costs an estimated " + format_duration(*kernel.spill_ns, 2);
+  }
+  if (kernel.occupancy) {
+    parts.push_back("occupancy " + format_percent(*kernel.occupancy));
+    if (*kernel.occupancy < 1) parts.back() += " by " + spoken(kernel.occupancy_limit.value_or("its shape"));
+  }
+  if (kernel.waves) parts.push_back(format_significant(*kernel.waves, 3) + " waves");
+  return join(parts, "; ");
+}
+
+std::string traffic_text(const KernelExplanation& kernel) {
+  constexpr std::pair<const char*, const char*> kShown[] = {
+      {"dram_read_bytes", "read from memory"}, {"dram_written_bytes", "written to it"}, {"l2_bytes", "through L2"}};
+  std::vector<std::string> parts;
+  for (const auto& [key, words] : kShown) {
+    if (kernel.counters && kernel.counters->contains(key))
+      parts.push_back(wg::format("{} {}", format_bytes(kernel.counters->at(key)), words));
+  }
+  return join(parts, ", ");
+}
+
+Table lines_table(const KernelExplanation& kernel) {
+  Table table{
+      {{"Line", Align::kLeft, true}, {"Samples", kRight}, {"Mostly"}, {"Finding"}, {"Code", Align::kLeft, true}}};
+  table.drop_order = {"Mostly", "Finding"};
+  for (const AnnotatedLine& line : kernel.lines) {
+    table.rows.push_back({line.source, line.share ? format_percent(*line.share) : "", spoken(line.stall.value_or("")),
+                          join(line.kinds, ", "), shorten(line.text, 100)});
+  }
+  table.drop_empty_columns();
+  return table;
+}
+
+std::string kernel_text(const KernelExplanation& kernel, std::string_view title, const Terminal& terminal) {
+  std::string text =
+      terminal.paint(paragraph(title, terminal), Style::kBold) + paragraph(kernel.sentence, terminal, kUnderKernel);
+  // The title names the kernel.
+  std::vector<Finding> findings = kernel.findings;
+  for (Finding& finding : findings) finding.kernel = finding.op = std::nullopt;
+  Terminal narrower = terminal;
+  narrower.width -= std::min(narrower.width / 2, kUnderKernel.size());
+  const std::string listed = findings_text(findings, narrower);
+  for (const std::string_view line : split(listed, '\n'))
+    text += line.empty() ? "" : wg::format("{}{}\n", kUnderKernel, line);
+  const std::pair<std::string_view, std::string> facts[] = {
+      {kernel.evidence == Evidence::kCounters ? "Busy" : "Busy, by estimate", shares_text(kernel.units)},
+      {"Warps wait for", kernel.findings.empty() && kernel.bound != "latency" ? "" : shares_text(kernel.stalls)},
+      {"A launch moves", traffic_text(kernel)},
+      {"Holds", resources_text(kernel)}};
+  for (const auto& [name, fact] : facts)
+    text += fact.empty() ? "" : paragraph(wg::format("{}: {}.", name, fact), terminal, kUnderKernel);
+  // Healthy work gets no more than that.
+  if (!kernel.lines.empty() && (!kernel.findings.empty() || kernel.bound == "latency"))
+    text += to_terminal(lines_table(kernel), terminal, kUnderKernel);
+  for (const std::string& note : kernel.notes) text += paragraph("note: " + note + ".", terminal, kUnderKernel);
+  return text;
+}
+
+std::string kinds_of(const KernelExplanation& kernel) {
+  std::vector<std::string_view> kinds;
+  kinds.reserve(kernel.findings.size());
+  for (const Finding& finding : kernel.findings) kinds.push_back(finding.kind);
+  return join(kinds, ", ");
+}
+
+Table kernels_table(const Explanation& explanation, size_t rows) {
+  Table table{{{"Kernel", Align::kLeft, true},
+               {"GPU"},
+               {"Registers", kRight},
+               {"Shared", kRight},
+               {"Local", kRight},
+               {"Occupancy", kRight},
+               {"Findings", Align::kLeft, true}}};
+  table.drop_order = {"Shared", "Occupancy", "Registers", "Local", "GPU"};
+  for (const KernelExplanation& kernel : explanation.kernels) {
+    if (table.rows.size() == rows) {
+      table.rows.push_back({Cell(more_rows(explanation.kernels.size() - rows), Style::kDim)});
+      break;
+    }
+    table.rows.push_back({short_kernel_name(kernel.name), kernel.architecture.value_or(""),
+                          format_count(*kernel.registers), format_bytes(*kernel.shared_memory_bytes),
+                          format_bytes(*kernel.local_memory_bytes),
+                          kernel.occupancy ? format_percent(*kernel.occupancy) : "", kinds_of(kernel)});
+  }
+  table.drop_empty_columns();
+  return table;
+}
+
+}  // namespace
+
+std::string explanation_text(const Explanation& explanation, const Terminal& terminal) {
+  std::string text;
+  for (const KernelExplanation& kernel : explanation.kernels) {
+    std::string title = shorten(short_kernel_name(kernel.name), 100);
+    if (kernel.op && *kernel.op != kernel.name) title += " of " + *kernel.op;
+    if (kernel.total_ns) title += ": " + format_duration(*kernel.total_ns);
+    if (kernel.count > 1) title += wg::format(" in {} launches", format_count(*kernel.count));
+    text += kernel_text(kernel, title, terminal);
+  }
+  return text;
+}
+
+std::string file_explanation_text(const Explanation& explanation, size_t rows, const Terminal& terminal) {
+  const std::vector<KernelExplanation>& kernels = explanation.kernels;
+  if (kernels.size() == 1 && kernels[0].total_ns) return explanation_text(explanation, terminal);
+  const auto faulty =
+      std::ranges::count_if(kernels, [](const KernelExplanation& kernel) { return !kernel.findings.empty(); });
+  std::string text = paragraph(
+      faulty == 0
+          ? wg::format("The code of {} shows no fault.", plural(kernels.size(), "kernel"))
+          : wg::format("The code shows something to look at in {} of {}.", faulty, plural(kernels.size(), "kernel")),
+      terminal, "");
+  text += "\n" + to_terminal(kernels_table(explanation, rows), terminal);
+  for (size_t i = 0; i < std::min<size_t>(faulty, rows); ++i) {
+    const std::string title =
+        wg::format("{} for {}", shorten(short_kernel_name(kernels[i].name), 100), *kernels[i].architecture);
+    text += "\n" + kernel_text(kernels[i], title, terminal);
+  }
+  text += "\n";
+  for (const std::string& note : explanation.notes) text += paragraph("note: " + note + ".", terminal, "");
+  return text + paragraph(
+                    "Nothing ran, so nothing here is a time, and occupancy leaves out dynamic shared memory. What a "
+                    "finding costs, and faults of addresses or of the grid, need 'warpgauge run --explain'.",
+                    terminal, "");
+}
+
+}  // namespace wg::report
