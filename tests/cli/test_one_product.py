@@ -93,8 +93,9 @@ def test_a_flag_has_one_spelling_and_one_kind_of_value():
         assert "(also --" not in text or flag == "--iterations"
         assert "(default: " in text or not (is_choice or value in ["DURATION", "SIZE", "PERCENT", "SHARE", "N"]), flag
         values[flag].add("choice" if is_choice else value)
-    # Each chooses devices: run a kind of them, and stats some of those in a trace.
-    assert {flag for flag, kinds in values.items() if len(kinds) > 1} == {"--device"}
+    # Each chooses devices: run a kind of them, and stats some of those in a trace. stats was released with a count
+    # after --explain.
+    assert {flag for flag, kinds in values.items() if len(kinds) > 1} == {"--device", "--explain"}
 
 
 def test_every_flag_takes_quantities_as_typed(warpgauge, inputs):

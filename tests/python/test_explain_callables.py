@@ -23,8 +23,8 @@ def test_the_longest_kernels_are_counted_apart_with_inputs_restored(on_fake_gpu)
     )
 
 
-def test_a_collective_is_not_run_again_and_an_exception_comes_through(on_fake_gpu):
-    on_fake_gpu(
+def test_a_collective_is_not_run_again_and_an_exception_comes_through(in_virtual_time):
+    in_virtual_time(
         """
         calls = []
         def step():

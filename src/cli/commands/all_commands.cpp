@@ -37,7 +37,8 @@ Command man_command();
 std::vector<Topic> topics() {
   return {
       {"Measuring", {run_command(), gemm_command()}},
-      {"Explaining", {trace_command(), stats_command(), explain_command(), cost_command(), extract_command(), convert_command()}},
+      {"Explaining",
+       {trace_command(), stats_command(), explain_command(), cost_command(), extract_command(), convert_command()}},
       {"Building", {build_command(), digest_command()}},
       {"Results",
        {compare_command(), bisect_command(), report_command(), merge_command(), history_add_command(),

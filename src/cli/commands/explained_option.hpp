@@ -13,7 +13,6 @@ const Option kExplainedOption{
     .name = "explained",
     .value_name = "FILE",
     .help = "The results of 'run --explain' on the same kernels, to tell what their spills cost",
-    .use = Use::kInput,
     .holds = {Content::kResults}};
 
 // Of one execution of each benchmark that was explained.

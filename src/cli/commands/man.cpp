@@ -32,6 +32,8 @@ ManualList environment_list() {
        {"WARPGAUGE_CACHE_DIR",
         "Where compiled kernels and build profiles are kept (default: $XDG_CACHE_HOME/warpgauge, or "
         "$HOME/.cache/warpgauge)"},
+       {"WARPGAUGE_NO_COUNTERS", "If set, --explain leaves the GPU's counters alone"},
+       {"WARPGAUGE_EXPLAIN_DIR", "A folder in which --explain keeps each launch and its code, for 'warpgauge explain'"},
        {"WARPGAUGE_BINARY, WARPGAUGE_LIBRARY",
         "For the Python package: the program and the library to use. A worker in Python takes that library too"},
        {"COLUMNS", "The width that tables must fit, even in a pipe or file"},
