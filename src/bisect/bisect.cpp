@@ -1,6 +1,7 @@
 #include "bisect/bisect.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/error.hpp"
@@ -127,19 +128,22 @@ class Session {
 
   // Flags such as those of CUDA graphs move the gaps between kernels, and leave the busy time alone.
   void note_wall_time(Bisection& bisection) const {
-    constexpr double kNoticeable = 1.1;
+    constexpr double kNoticeableShare = 0.1;
     const std::vector<Process>& processes = trials_.processes();
-    std::array<std::vector<double>, 2> walls_ns;
+    std::array<std::vector<double>, 2> idle_ns;
     for (const Process& process : processes) {
       for (const size_t end : {0, 1}) {
-        if (process.wall_ns && process.choice == processes[end].choice) walls_ns[end].push_back(*process.wall_ns);
+        if (process.wall_ns && !process.error && process.choice == processes[end].choice)
+          idle_ns[end].push_back(*process.wall_ns - *process.time_ns);
       }
     }
-    if (options_.metric != Metric::kBusy || walls_ns[0].empty() || walls_ns[1].empty()) return;
-    if (std::ranges::min(walls_ns[1]) <= kNoticeable * std::ranges::max(walls_ns[0])) return;
-    bisection.notes.push_back(
-        wg::format("the wall time went from {} to {}, with the gaps between kernels; --metric span bisects those",
-                   format_duration(median(walls_ns[0])), format_duration(median(walls_ns[1]))));
+    if (idle_ns[0].empty() || idle_ns[1].empty()) return;
+    if (std::ranges::min(idle_ns[1]) - std::ranges::max(idle_ns[0]) <=
+        kNoticeableShare * processes[0].wall_ns.value_or(HUGE_VAL))
+      return;
+    bisection.notes.push_back(wg::format(
+        "the time in which the GPU is idle went from {} to {}; --metric span counts the gaps between kernels",
+        format_duration(median(idle_ns[0])), format_duration(median(idle_ns[1]))));
   }
 
   Options options_;
@@ -153,8 +157,10 @@ class Session {
 
 Bisection bisect_flags(const runner::Variant& given, const std::vector<std::string>& flags, const Options& options) {
   require_module(given);
-  const runner::Variant benchmark = on_one_device(given);
-  const std::vector<std::string> candidates = separate_flags(flags);
+  runner::Variant benchmark = on_one_device(given);
+  std::vector<std::string> notes;
+  const std::vector<std::string> candidates = separate_flags(flags, notes);
+  take_out_of_baseline(candidates, benchmark.jobs[0], notes);
   if (candidates.empty()) throw Error("there are no flags to bisect", "Write it like --flags='--xla_a=1 --xla_b=2'.");
   const auto variant_of = [&](const Choice& choice) {
     runner::Variant variant = benchmark;
@@ -169,10 +175,11 @@ Bisection bisect_flags(const runner::Variant& given, const std::vector<std::stri
                   options);
   Bisection bisection{
       .benchmark = name_of_benchmark(benchmark), .over = "flags", .candidate_count = std::ssize(candidates)};
-  bisection.notes = check_passes(benchmark, candidates);
+  check_passes(benchmark, candidates, notes);
+  bisection.notes = std::move(notes);
   const Search search = find_flags(candidates.size(), session.evidence());
-  session.require_to_run({}, "without any of the flags, it");
   if (search.whole.verdict == Outcome::kFailed) {
+    session.require_to_run({}, "without any of the flags, it");
     const Choice failing = find_failing_flags(candidates.size(), session.evidence());
     session.evidence().runs(failing);
     session.require_to_run(failing, wg::format("with {}, it", join(session.trials().names_of(failing), " ")),
@@ -207,9 +214,11 @@ Bisection bisect_plugins(const runner::Variant& given, const std::vector<std::st
   };
   Session session({plugins, variant_of, describe, options.metric}, recipe_of(first, identities, options), options);
   const Search search = find_builds(plugins.size(), session.evidence());
-  for (const size_t end : {size_t{0}, plugins.size() - 1})
-    session.require_to_run({end}, wg::format("with {}, it", plugins[end]),
-                           "The first and the last plugin must run it.");
+  for (const size_t end : {size_t{0}, plugins.size() - 1}) {
+    if (search.whole.verdict == Outcome::kFailed)
+      session.require_to_run({end}, wg::format("with {}, it", plugins[end]),
+                             "The first and the last plugin must run it.");
+  }
   return session.conclude(
       {.benchmark = name_of_benchmark(first), .over = "plugins", .candidate_count = std::ssize(plugins)}, search);
 }

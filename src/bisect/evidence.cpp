@@ -29,7 +29,11 @@ double reach(double variance, double degrees, double tail) {
 
 bool Evidence::sample(const Choice& choice, bool keep) {
   Record& record = records_[choice];
-  const std::optional<Reading> reading = record.failed ? std::nullopt : measure_(choice, keep);
+  // What has run before more likely failed of something else, such as a neighbour that took the memory.
+  constexpr int kTries = 3;
+  std::optional<Reading> reading;
+  for (int tries = record.failed ? 0 : record.levels.empty() ? 1 : kTries; tries > 0 && !reading; --tries)
+    reading = measure_(choice, keep);
   record.failed = !reading;
   if (!reading) return false;
   record.levels.push_back(std::log(reading->time_ns));

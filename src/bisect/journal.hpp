@@ -16,7 +16,7 @@ struct Process {
   std::optional<double> time_ns;
   std::optional<double> variance;
   std::optional<std::string> error;
-  // What a caller waits, which gaps between kernels lengthen.
+  // Beside a GPU's busy time: what a caller waits, which gaps between kernels lengthen.
   std::optional<double> wall_ns;
   // The card or host, and the way of timing.
   std::string card;

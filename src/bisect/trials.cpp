@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "base/hash.hpp"
 #include "base/interruption.hpp"
 #include "base/terminal.hpp"
 #include "base/text.hpp"
@@ -34,6 +35,7 @@ std::optional<Reading> Trials::measure(const Choice& choice, bool keep) {
 }
 
 Process Trials::run(const Choice& choice, bool keep) {
+  constexpr size_t kFolderDigits = 8;
   runner::Variant variant = subject_.variant_of(choice);
   suite::Settings& settings = variant.jobs.at(0).settings;
   settings.processes = 1;
@@ -42,7 +44,7 @@ Process Trials::run(const Choice& choice, bool keep) {
   if (!processes().empty() && processes()[0].runtime)
     settings.hlo.runtime = processes()[0].runtime == "jax" ? suite::Runtime::kJax : suite::Runtime::kPlugin;
   Process process{.choice = choice};
-  if (keep) process.folder = wg::format("trial-{}", number_of(choice));
+  if (keep) process.folder = "trial-" + content_hash(join(names_of(choice), "\n")).substr(0, kFolderDigits);
   variant.options.out = keep ? std::optional(folder_ / *process.folder) : std::nullopt;
   variant.options.announces = !std::exchange(has_run_, true);
   try {
@@ -65,7 +67,7 @@ void Trials::read_row(const Results& results, Process& process) const {
   if (!(process.time_ns > 0)) throw Error(wg::format("it has no {} time", name_of(metric)), "Leave out --metric.");
   // The interval is that of the busy time. The others' noise has to show between processes.
   if (metric == Metric::kBusy) process.variance = compare::own_variance(time);
-  process.wall_ns = time.wall_ns;
+  if (row.device == DeviceKind::kGpu && metric == Metric::kBusy) process.wall_ns = time.wall_ns;
   const results::Setup setup = results::setup_of(row, results.machine);
   process.card = setup.card;
   process.experiment = setup.experiment;
@@ -89,14 +91,13 @@ std::vector<std::string> Trials::names_of(const Choice& choice) const {
 }
 
 std::optional<std::string> Trials::error_of(const Choice& choice) const {
-  const auto failed =
-      std::ranges::find_if(processes(), [&](const Process& each) { return each.choice == choice && each.error; });
-  return failed == processes().end() ? std::nullopt : failed->error;
+  const auto last = std::ranges::find(processes().rbegin(), processes().rend(), choice, &Process::choice);
+  return last == processes().rend() ? std::nullopt : last->error;
 }
 
 std::optional<Path> Trials::folder_of(const Choice& choice) const {
-  const auto kept =
-      std::ranges::find_if(processes(), [&](const Process& each) { return each.choice == choice && each.folder; });
+  const auto kept = std::ranges::find_if(
+      processes(), [&](const Process& each) { return each.choice == choice && each.folder && !each.error; });
   return kept == processes().end() ? std::nullopt : std::optional(folder_ / Path(*kept->folder).filename());
 }
 

@@ -35,6 +35,13 @@ std::string flags_that_matter(const std::string& text) {
   return join(flags, " ");
 }
 
+std::string autotuning_flags(const Benchmark& row) {
+  const std::string text = flags_that_matter(value_in(row.workload.parameters, "xla_flags"));
+  std::vector<std::string_view> flags = split_words(text);
+  std::erase_if(flags, [](std::string_view flag) { return !contains(flag, "autotun") || contains(flag, "_cache_"); });
+  return join(flags, " ");
+}
+
 std::optional<bool> is_same_compiler(const Variant& before, const Variant& after) {
   const auto build = [](const Variant& side) {
     return value_in(side.run.machine.versions, side.benchmark.runtime == "jax" ? "jaxlib" : "plugin_hash");
@@ -62,13 +69,15 @@ hlo::DiffInput input_of(const hlo::Module& module, const Benchmark& row) {
 
 ModuleDiff diff_rows(const Results& old_run, const Benchmark& old_row, const ModuleSource& old_modules,
                      const Results& new_run, const Benchmark& new_row, const ModuleSource& new_modules) {
+  if (!old_row.measured() || !new_row.measured()) throw Error("a side has no time");
   const Variant before{old_row, old_run};
   const Variant after{new_row, new_run};
   const auto old_module = module_of(before, old_modules, "old");
   const auto new_module = module_of(after, new_modules, "new");
   ModuleDiff diff = hlo::diff_modules(
       input_of(*old_module, before.benchmark), input_of(*new_module, after.benchmark),
-      {is_same_program(before.benchmark.workload, after.benchmark.workload), is_same_compiler(before, after)});
+      {is_same_program(before.benchmark.workload, after.benchmark.workload), is_same_compiler(before, after),
+       autotuning_flags(old_row) != autotuning_flags(new_row), new_row.time->median_ns >= old_row.time->median_ns});
   const auto varied = [](const Variant& side) {
     const std::optional<Trust>& trust = side.benchmark.trust;
     return trust && std::ranges::count(trust->causes, CauseKind::kDifferentKernels, &Cause::kind) > 0;

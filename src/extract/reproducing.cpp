@@ -116,9 +116,9 @@ std::string suspicion(const hlo::Instruction& instruction, const Reproducer& rep
 }  // namespace
 
 Reproducer describe_reproducer(const Origin& origin, const hlo::Instruction& instruction) {
-  Reproducer reproducer{.instruction = hlo::unique_names(*origin.module).instructions[instruction.index],
+  Reproducer reproducer{.instruction = origin.names.instructions[instruction.index],
                         .op = hlo::op_label(instruction),
-                        .source = hlo::source_of(hlo::SourceIndex(*origin.module), instruction)};
+                        .source = hlo::source_of(origin.sources, instruction)};
   if (const RooflineRow* row = roofline_row(origin, instruction))
     reproducer.in_module_ns = row->time_ns / row->executions;
   return reproducer;

@@ -11,6 +11,8 @@ struct Origin {
   std::shared_ptr<const hlo::Module> module;
   std::optional<Benchmark> row;
   Machine machine;
+  hlo::UniqueNames names = hlo::unique_names(*module);
+  hlo::SourceIndex sources{*module};
 };
 
 // All but its file and its time alone.

@@ -26,7 +26,7 @@ constexpr auto enum_names(ChangeCause) {
 struct DiffSide {
   // The costliest first.
   std::vector<std::string> instructions;
-  // Only where both modules were traced.
+  // Only where both modules were traced, and the kernels of these are known.
   std::optional<double> time_ns;
   // Absent if an instruction is unpriced. The flops include transcendentals.
   std::optional<double> flops;
@@ -54,7 +54,9 @@ struct ModuleChange {
   DiffSide before;
   DiffSide after;
 
-  double gained_ns() const { return after.time_ns.value_or(0) - before.time_ns.value_or(0); }
+  std::optional<double> gained_ns() const {
+    return before.time_ns && after.time_ns ? std::optional(*after.time_ns - *before.time_ns) : std::nullopt;
+  }
   bool is_autotuning() const { return causes == std::vector{ChangeCause::kAutotuning}; }
   bool is_structural() const { return kind != ChangeKind::kUnchanged && !is_autotuning(); }
   static void fields(auto& self, auto& visit) {
@@ -93,7 +95,7 @@ struct ModuleDiff {
   int64_t structural_changes = 0;
   ModuleTotal before;
   ModuleTotal after;
-  // What added most comes first, or what saved most if the whole shrank.
+  // What added most comes first, or what saved most if the new module is faster or cheaper.
   std::vector<ModuleChange> changes;
   std::vector<std::string> notes;
 

@@ -49,8 +49,8 @@ std::string sentence_without_culprit(const Bisection& bisection) {
   const bool is_commit = bisection.over == "commit";
   if (!bisection.whole) return "Skip: this commit cannot run it: " + bisection.trials.back().error.value_or("");
   if (bisection.verdict == Outcome::kSame) {
-    return wg::format("{}: there is no slowdown above the threshold of {:g}%; {}.", is_commit ? "Good" : "No culprit",
-                      100 * bisection.threshold, whole_phrase(bisection));
+    return wg::format("{}: no slowdown reaches the threshold of {:g}%, and twice that is ruled out; {}.",
+                      is_commit ? "Good" : "No culprit", 100 * bisection.threshold, whole_phrase(bisection));
   }
   if (bisection.whole->ratio_low > 1 + bisection.threshold && !is_commit)
     return wg::format("No culprit was confirmed, although {}.", whole_phrase(bisection));
@@ -72,7 +72,7 @@ std::string bisection_text(const Bisection& bisection, const Terminal& terminal)
     if (!blame.module) continue;
     text += diff_text(*blame.module, kChangesShown, terminal, kIndent);
     if (blame.module->changes.empty())
-      text += paragraph("So the cause is in their machine code, or in the runtime.", terminal);
+      text += paragraph("So the cause is in their order, their machine code or the runtime.", terminal);
     text += "\n";
   }
   int64_t processes = 0;

@@ -13,7 +13,9 @@
 namespace wg::report {
 namespace {
 
-std::string gained_time(double ns) { return (ns > 0 ? "+" : "") + format_duration(ns, 3); }
+std::string gained_time(std::optional<double> ns) {
+  return ns ? (*ns > 0 ? "+" : "") + format_duration(*ns, 3) : "unknown";
+}
 
 std::string gained_amount(std::optional<double> before, std::optional<double> after, std::string_view unit) {
   if (!before || !after) return "unpriced";
@@ -70,7 +72,7 @@ std::string first_change_sentence(const ModuleDiff& diff) {
 std::string tally_sentence(const ModuleDiff& diff) {
   const auto part = [&](const auto& belongs, std::string_view noun, std::string_view nouns, double& rest_ns) {
     double ns = 0;
-    for (const ModuleChange& change : diff.changes) ns += belongs(change) ? change.gained_ns() : 0;
+    for (const ModuleChange& change : diff.changes) ns += belongs(change) ? change.gained_ns().value_or(0) : 0;
     rest_ns -= ns;
     const auto count = std::ranges::count_if(diff.changes, belongs);
     if (count == 0) return "no " + std::string(noun);
@@ -93,7 +95,7 @@ std::string tally_sentence(const ModuleDiff& diff) {
 
 // For choosing the rows to show.
 double size_of(const ModuleChange& change, const ModuleDiff& diff) {
-  if (diff.has_times()) return std::abs(change.gained_ns());
+  if (diff.has_times()) return std::abs(change.gained_ns().value_or(HUGE_VAL));
   if (!change.before.flops || !change.after.flops) return HUGE_VAL;
   return std::abs((*change.after.flops - *change.before.flops) / std::max({diff.before.flops, diff.after.flops, 1.0}) +
                   (*change.after.bytes_accessed - *change.before.bytes_accessed) /

@@ -44,7 +44,7 @@ def test_one_harmful_flag_among_32_on_the_cpu(warpgauge):
 
 def test_harmless_flags_are_called_so(warpgauge, gpu):
     result = warpgauge("bisect", UPDATE, *QUICK, "--flags", among_harmless([], seed=0))
-    assert result.stdout.startswith("No culprit: there is no slowdown above the threshold of 2%")
+    assert result.stdout.startswith("No culprit: no slowdown reaches the threshold of 2%")
     assert "2 trials in 6 processes" in result.stdout and "Trial 2, 32 of 32 flags: 10." in result.stderr
 
 
@@ -66,6 +66,13 @@ def test_two_passes_that_do_harm_only_together(warpgauge, gpu):
     )
 
 
+def test_a_flag_that_the_benchmark_has_already_is_still_found(warpgauge, gpu, tmp_path):
+    (tmp_path / "s.toml").write_text(f'[[benchmark]]\nfile = "{UPDATE}"\nxla_flags = "{UNFUSED},cse"\n')
+    flags = f"--flags=--xla_disable_all_hlo_passes=true --xla_disable_all_hlo_passes=false {UNFUSED}"
+    found = warpgauge.json("bisect", "s.toml", *QUICK, flags, env={"XLA_FLAGS": UNFUSED}, status=1)
+    assert found["culprits"] == [UNFUSED] and "passes=true is left out" in found["notes"][0]
+
+
 def test_mistakes_are_errors(warpgauge):
     def error(*arguments):
         return warpgauge("bisect", *arguments, "--device=cpu", *QUICK, status=2).stderr
@@ -79,6 +86,7 @@ def test_mistakes_are_errors(warpgauge):
     assert "one of --flags, --plugins and --git" in error(UPDATE)
     assert "--filter" in error(ROOT / "examples/nightly.toml", "--flags=--xla_a=1")
     assert "no plugin file b.so" in error(UPDATE, f"--plugins={BINARY},b.so")
+    assert "order of these plugins" in error(UPDATE, "--plugins", "a.so", "b.so", "--plugins", "c.so")
     assert "--out DIR" in error(UPDATE, "--flags=--xla_a=1", "--resume")
 
 
@@ -152,9 +160,12 @@ def test_git_bisect_finds_the_commit(warpgauge, gpu, tmp_path):
     step = [BINARY, "bisect", "m.hlo", "--git", *QUICK, "--against", "../good.hlo"]
     build = ["--", "sh", "-c", "grep -q HloModule source && cp source m.hlo"]
     # A slip must stop git, and not pass for a bad commit.
-    for slip in ["--against=absent.hlo", "--thresold=1%"]:
+    for slip in ["--against=absent.hlo", "--thresold=1%", "--filter=other"]:
         assert subprocess.run([*step, slip], cwd=checkout, env=env, capture_output=True).returncode == 128
     output = git("bisect", "run", *step, *build).stdout
+    (tmp_path / "moves.toml").write_text('[[benchmark]]\nfile = "checkout/m.hlo"\n')
+    moving = warpgauge("bisect", "m.hlo", "--git", "--against=../moves.toml", cwd=checkout, status=128)
+    assert "changes with the commit" in moving.stderr
     assert git("log", "-1", "--format=%s", "refs/bisect/bad").stdout == "change 6\n"
     assert all(f"\n{word}: " in output for word in ["Good", "Bad", "Skip"]) and "dot f32[8,8] is new" in output
 

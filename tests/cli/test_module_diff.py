@@ -124,10 +124,45 @@ def test_a_trip_count_a_layout_and_an_operation(diff):
     first = diff(loop, loop.replace("constant(16)", "constant(48)"))["changes"][0]
     assert summary(first) == ("changed", ["product"], ["product"]) and first["causes"] == ["program"]
     assert differences(first) == {"executions": ("16", "48")}
+    # A loop of unknown trips beside it hides nothing.
+    flag = "f {\nx = pred[] parameter(0)\nROOT n = pred[] not(x)\n}\n"
+    more = loop.replace("ENTRY main {", flag + flag.replace("f {", "g {") + "ENTRY main {\nb = pred[] parameter(2)")
+    more = more.replace("  ROOT last", "open = pred[] while(b), condition=f, body=g\nROOT last")
+    assert differences(diff(loop, more.replace("constant(16)", "constant(48)"))["changes"][0]) == {
+        "executions": ("16", "48")
+    }
     [change] = diff(loop, loop.replace("tanh(product)", "exponential(product)"))["changes"]
     assert differences(change) == {"operations": ("tanh", "exponential")}
     [change] = diff(module(f"c = {SHAPE}{{1,0}} copy(x)"), module(f"c = {SHAPE}{{0,1}} copy(x)"))["changes"]
     assert differences(change) == {"layout": (SHAPE + "{1,0}", SHAPE + "{0,1}")}
+
+
+def test_settings_that_are_not_the_autotuners(diff):
+    def mine(config):
+        return module(f'c = {SHAPE} custom-call(x), custom_call_target="mine", backend_config={json.dumps(config)}')
+
+    for old, new, what in [
+        (mine({"a": {"n": 1}, "b": {"n": 0}}), mine({"a": {"n": 0}, "b": {"n": 1}}), "a.n"),
+        (mine({"a": {"algorithm": "qr"}}), mine({"a": {"algorithm": "jacobi"}}), "a.algorithm"),
+        (module(fusion("f", ["x"], ["tanh(_)"])), module(fusion("f", ["x"], ["tanh(_)"], kind="kInput")), "kind"),
+    ]:
+        result = diff(old, new)
+        assert result["structural_changes"] == 1 and what in differences(result["changes"][0])
+    a, b, both = f"a = {SHAPE} tanh(x)", f"b = {SHAPE} negate(w)", f"c = {SHAPE} add(a, b)"
+    assert diff(module(a, b, both), module(b, a, both))["notes"] == ["the instructions are scheduled in another order"]
+
+
+def test_an_instruction_without_its_kernels_has_no_time_rather_than_none(warpgauge, tmp_path):
+    shutil.copy(RECORDED / "barrier.hlo.gz", tmp_path)
+    results = json.loads(gzip.decompress((RECORDED / "barrier.json.gz").read_bytes()))
+    roofline = results["benchmarks"][0]["roofline"]
+    roofline["rows"] = [row for row in roofline["rows"] if row["name"] not in ["fusion.81", "input_reduce_fusion"]]
+    (tmp_path / "new.json").write_text(json.dumps(results))
+    result = warpgauge.json("compare", RECORDED / "encoder.json.gz", "new.json", status=1)["benchmarks"][0]["module"]
+    assert result["changes"][0]["kind"] == "split" and "time_ns" not in result["changes"][0]["after"]
+    assert (
+        "unchanged" not in [change["kind"] for change in result["changes"]] and "no instruction" in result["notes"][0]
+    )
 
 
 def test_the_edited_layer_is_told_from_its_twins(diff):
@@ -195,12 +230,9 @@ def test_recorded_on_an_h200(warpgauge):
             and "Also different" not in text
         )
 
-    # Without autotuning, no product is left to cuBLASLt.
+    # A flag turned autotuning off, so the other tiles and backends are no chance of the autotuner's.
     [row] = json.loads(compared("untuned", "--json"))["benchmarks"]
-    moved = [
-        change for change in row["module"]["changes"] if differences(change).get("backend", "")[:1] == ("cuBLASLt",)
-    ]
-    assert len(moved) == 3 and all(change["causes"] == ["compiler"] for change in moved)
+    assert {(each["kind"], *each["causes"]) for each in row["module"]["changes"][:6]} == {("algorithm", "compiler")}
 
 
 UNFUSED = "--xla_disable_hlo_passes=fusion"

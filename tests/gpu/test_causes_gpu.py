@@ -28,7 +28,8 @@ def test_two_compilations_of_gpt2_and_its_five_costliest_instructions(warpgauge)
     print(json.dumps(reproducers, indent=1))
     close = [each for each in reproducers if each["alone_ns"] == pytest.approx(each["in_module_ns"], rel=0.1)]
     assert len(reproducers) == 5 and len(close) >= 3
-    assert all(each["reasons"] for each in reproducers if each not in close)
+    guessed = [each for each in reproducers if each not in close and each["reasons"][0].startswith("suspected")]
+    assert len(guessed) <= 1
 
 
 def test_one_harmful_flag_among_32(warpgauge):
@@ -43,4 +44,4 @@ def test_one_harmful_flag_among_32(warpgauge):
 def test_32_harmless_flags(warpgauge):
     result = warpgauge("bisect", ROOT / "examples/sgd_update.hlo", *QUICK, f"--flags={among_harmless([], seed=1)}")
     print(result.stdout, result.stderr)
-    assert result.stdout.startswith("No culprit: there is no slowdown")
+    assert result.stdout.startswith("No culprit: no slowdown reaches")

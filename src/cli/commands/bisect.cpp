@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstring>
+
 #include "base/format.hpp"
 #include "base/interruption.hpp"
 #include "base/process.hpp"
@@ -69,10 +71,17 @@ std::vector<std::string> take_plugins(const Arguments& arguments, std::vector<st
   const auto is_plugin = [](const std::string& file) {
     return file.ends_with(".so") || runner::parse_baseline({file}).plugin;
   };
+  if (arguments.all("plugins").size() > 1 && std::ranges::any_of(files, is_plugin))
+    throw Error("the order of these plugins is unclear", "Give them all after one --plugins.");
   std::ranges::copy_if(files, std::back_inserter(plugins), is_plugin);
   std::erase_if(files, is_plugin);
   if (files.size() != 1)
     throw Error("bisect needs one module or suite beside the plugins", "Give it before --plugins.");
+  const auto by_number = [](const std::string& a, const std::string& b) {
+    return strverscmp(a.c_str(), b.c_str()) < 0;
+  };
+  if (std::ranges::is_sorted(plugins) && !std::ranges::is_sorted(plugins, by_number))
+    print_warning("the plugins stand in the order of the alphabet, where 10 comes before 2; 'ls -v' sorts by number");
   return plugins;
 }
 
@@ -89,6 +98,11 @@ int present_bisection(const Bisection& bisection, const Arguments& arguments, in
 // A baseline that is the file under test would make every commit good.
 runner::Baseline read_git_baseline(const Arguments& arguments) {
   runner::Baseline baseline = runner::parse_baseline(arguments.all("against"));
+  if (baseline.files.empty() && !(baseline.plugin && (arguments.has("plugin") || environment("WARPGAUGE_PLUGIN") ||
+                                                      !arguments.child_command.empty()))) {
+    throw Error("nothing that is timed would differ from the baseline by the commit",
+                "Give --against a good module or suite; or a good plugin, and this commit's with --plugin.");
+  }
   std::vector<std::string> files = baseline.files;
   if (baseline.plugin) files.push_back(*baseline.plugin);
   for (const std::string& file : files) {
@@ -102,9 +116,29 @@ runner::Baseline read_git_baseline(const Arguments& arguments) {
   return baseline;
 }
 
+// The same for what a suite names. git runs this in the checkout's top folder.
+void check_stays_outside(const suite::Case& good, const suite::Case& tested) {
+  std::error_code absent;
+  const Path file = std::filesystem::canonical(good.workload.file.value_or(""), absent);
+  const bool is_inside = !absent && *file.lexically_relative(std::filesystem::current_path()).begin() != "..";
+  if (is_inside && std::filesystem::equivalent(file, tested.workload.file.value_or(""), absent))
+    throw Error(wg::format("the baseline times {}, which changes with the commit", file.string()),
+                "Copy a good one out of the checkout too.");
+}
+
 int judge_this_commit(const suite::Settings& settings, const bisect::Options& options, const Arguments& arguments) {
   const runner::Baseline baseline = read_git_baseline(arguments);
   const TemporaryFolder scratch;
+  // A slip shows before anything is built, and does not pass for this commit's fault.
+  if (!baseline.files.empty()) {
+    std::vector<suite::Job> good =
+        finalize_jobs(suite::load_jobs(baseline.files, scratch.path(), settings.hlo.module), settings);
+    filter_jobs(good, arguments.all("filter"));
+    require_one_case(good);
+  }
+  if (const auto& command = arguments.child_command;
+      !command.empty() && !contains(command[0], "/") && !find_on_path(command[0]))
+    throw Error(wg::format("there is no program '{}'", command[0]), "Check its name, and the PATH.");
   runner::Variant benchmark;
   try {
     if (!arguments.child_command.empty()) {
@@ -112,6 +146,8 @@ int judge_this_commit(const suite::Settings& settings, const bisect::Options& op
           Child({.arguments = arguments.child_command, .descriptors = {{STDOUT_FILENO, STDERR_FILENO}}}).wait();
       if (!status.ok()) throw Error(wg::format("{} {}", shell_quote(arguments.child_command), status.describe()));
     }
+    if (const auto plugin = arguments.text("plugin"); plugin && !is_file(*plugin))
+      throw Error("there is no plugin file " + *plugin);
     benchmark = read_benchmark(arguments.operands[0], settings, arguments, scratch.path());
     std::vector<suite::Job> chosen = benchmark.jobs;
     filter_jobs(chosen, arguments.all("filter"));
@@ -128,6 +164,7 @@ int judge_this_commit(const suite::Settings& settings, const bisect::Options& op
       runner::pair_with_baseline(benchmark, baseline, settings, arguments.all("filter"), scratch.path());
   require_one_case(before.jobs);
   require_one_case(benchmark.jobs);
+  if (!baseline.plugin) check_stays_outside(before.jobs[0].cases[0], benchmark.jobs[0].cases[0]);
   return present_bisection(bisect::judge_commit(before, benchmark, options), arguments, kGitSkip);
 }
 

@@ -108,10 +108,24 @@ class Describer {
                                [](const std::string& name) { return name == "XLA" || is_tuned_backend(name); });
   }
 
+  bool add_executions() {
+    return parts_[0].lead->runs_differ_from(*parts_[1].lead) && add("executions", [](const Part& part) {
+             return format_count(std::llround(std::min(part.lead->runs, 1e18)));
+           });
+  }
+
   void describe_twins() {
+    const bool runs_differ = add_executions();
     const bool is_same = parts_[0].lead->tuning == parts_[1].lead->tuning;
-    description_.change.kind = is_same ? ChangeKind::kUnchanged : ChangeKind::kAlgorithm;
-    if (!is_same) description_.looks_tuned = add_algorithm() || !description_.backends;
+    description_.change.kind = runs_differ ? ChangeKind::kChanged
+                               : is_same   ? ChangeKind::kUnchanged
+                                           : ChangeKind::kAlgorithm;
+    if (is_same) return;
+    description_.looks_tuned = add_algorithm() && !runs_differ;
+    if (!description_.backends)
+      add("kind", [](const Part& part) {
+        return std::string(part.lead->instruction->fields.text(instruction_field::kFusionKind));
+      });
   }
 
   // The values that the other side of the group lacks.
@@ -209,8 +223,7 @@ class Describer {
     const Instruction& old_work = *before.heaviest().instruction;
     const Instruction& new_work = *after.heaviest().instruction;
     const bool are_products = is_product(old_work) && is_product(new_work);
-    bool is_other_work =
-        add("executions", [](const Part& part) { return format_count(std::llround(std::min(part.lead->runs, 1e18))); });
+    bool is_other_work = add_executions();
     if (are_products) {
       is_other_work |= add("math", [](const Part& part) { return math_of(*part.heaviest().instruction); });
       is_other_work |= std::max(before.flops, after.flops) > kPadding * std::min(before.flops, after.flops);

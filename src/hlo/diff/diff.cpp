@@ -25,7 +25,6 @@ using diff::Unit;
 
 // With less of the time attributed, a ranking by it would miss too much.
 constexpr double kLeastAttributed = 0.5;
-constexpr double kWellAttributed = 0.95;
 // An unchanged instruction is listed once its time has moved by these shares of itself and of the module.
 constexpr double kOwnMove = 0.1;
 constexpr double kModuleMove = 0.005;
@@ -63,6 +62,8 @@ struct Timed {
   std::vector<const RooflineRow*> rows;
   std::vector<double> times_ns;
   double attributed_ns = 0;
+  // If there is enough of it to matter, a unit without a row may have launched it.
+  double unattributed_ns = 0;
 };
 
 class Differ {
@@ -73,7 +74,8 @@ class Differ {
   ModuleDiff run() {
     take_totals();
     for (const auto& [before, after] : matching_.twins) {
-      if (timed_[0] || outlines_[0]->units[before].tuning != outlines_[1]->units[after].tuning)
+      if (timed_[0] || unit(0, before).tuning != unit(1, after).tuning ||
+          unit(0, before).runs_differ_from(unit(1, after)))
         add({{{before}, {after}}});
     }
     for (const Group& group : matching_.groups) add(group);
@@ -108,7 +110,8 @@ class Differ {
       const Roofline* roofline = inputs_[side]->roofline;
       if (roofline == nullptr || !(roofline->time_ns > 0)) continue;
       const double share = timed_[side].emplace(outline, *roofline).attributed_ns / roofline->time_ns;
-      if (share < kWellAttributed) {
+      if (1 - share > kModuleMove) {
+        timed_[side]->unattributed_ns = (1 - share) * roofline->time_ns;
         diff_.notes.push_back(wg::format("{} of the {} module's kernel time belongs to no instruction",
                                          format_percent(1 - share), side == 0 ? "old" : "new"));
       }
@@ -125,7 +128,8 @@ class Differ {
     Hash signature = 0;
     for (const size_t side : {0, 1}) {
       for (const uint32_t i : group[side])
-        signature += diff::mix(side, unit(side, i).form, unit(side, i).tuning, unit(side, i).place.source);
+        signature += diff::mix(side, unit(side, i).form, unit(side, i).tuning, unit(side, i).place.source,
+                               std::hash<double>()(unit(side, i).runs));
     }
     const auto [known, is_new] = signatures_.try_emplace(signature, entries_.size());
     Entry& entry = is_new ? entries_.emplace_back(Entry{group}) : entries_[known->second];
@@ -145,8 +149,20 @@ class Differ {
     return sum;
   }
 
+  bool has_time(size_t side, const Entry& entry) const {
+    return timed_[side] && (timed_[side]->unattributed_ns == 0 || std::ranges::all_of(entry.all[side], [&](uint32_t i) {
+                              return timed_[side]->rows[i] != nullptr;
+                            }));
+  }
+
+  // What has no time may have all that belongs to no instruction.
+  double most_price_of(size_t side, const Entry& entry) const {
+    return price_of(side, entry) + (timed_[side] && !has_time(side, entry) ? timed_[side]->unattributed_ns : 0);
+  }
+
   bool is_noise(const Entry& entry) const {
     if (entry.description.change.kind != ChangeKind::kUnchanged) return false;
+    if (!has_time(0, entry) || !has_time(1, entry)) return true;
     const double moved_ns = std::abs(price_of(1, entry) - price_of(0, entry));
     return moved_ns <= kOwnMove * price_of(0, entry) || moved_ns <= kModuleMove * *diff_.before.time_ns;
   }
@@ -167,8 +183,15 @@ class Differ {
   std::vector<ChangeCause> causes_of_tuning(const Entry& entry) {
     using enum ChangeCause;
     constexpr size_t kTooManyForChance = 3;
+    constexpr double kCloseCall = 1.25;
     const auto& backends = entry.description.backends;
-    if (!backends || provenance_.same_compiler == true) return {kAutotuning};
+    if (provenance_.same_compiler == true) return {kAutotuning};
+    if (provenance_.steers_autotuning) return {kCompiler};
+    // The autotuner's mistakes are close calls. Another compiler may have taken the best candidate away.
+    const auto [least, most] = std::minmax({price_of(0, entry), price_of(1, entry)});
+    const bool is_far = diff_.has_times() && provenance_.same_compiler == false && most > kCloseCall * least;
+    const auto usual = is_far ? std::vector{kAutotuning, kCompiler} : std::vector{kAutotuning};
+    if (!backends) return usual;
     const bool products = diff::is_product(*outlines_[0]->heaviest(unit(0, entry.first[0][0])).instruction) ||
                           entry.description.has_retuned_product;
     const auto [known, is_new] = lone_backends_.try_emplace({*backends, products});
@@ -178,8 +201,7 @@ class Differ {
         known->second = std::max(known->second, forms_on(backend, side, products).size());
     }
     if (known->second >= kTooManyForChance) return {kCompiler};
-    return known->second > 0 && provenance_.same_compiler ? std::vector{kAutotuning, kCompiler}
-                                                          : std::vector{kAutotuning};
+    return known->second > 0 && provenance_.same_compiler ? std::vector{kAutotuning, kCompiler} : usual;
   }
 
   std::vector<ChangeCause> other_causes(ChangeKind kind) const {
@@ -249,11 +271,11 @@ class Differ {
 
   void rank() {
     double total = 0;
-    for (Entry& entry : entries_) total += entry.price = price_of(1, entry) - price_of(0, entry);
-    if (diff_.has_times()) total = *diff_.after.time_ns - *diff_.before.time_ns;
+    for (Entry& entry : entries_) total += entry.price = most_price_of(1, entry) - most_price_of(0, entry);
+    const bool grew = provenance_.is_slower.value_or(total >= 0);
     // Among those that cost the same, such as other tiles without times, the larger instruction matters more.
     std::ranges::stable_sort(entries_, std::greater(), [&](const Entry& entry) {
-      return std::pair(total < 0 ? -entry.price : entry.price, price_of(1, entry));
+      return std::pair(grew ? entry.price : -entry.price, price_of(1, entry));
     });
   }
 
@@ -294,8 +316,8 @@ class Differ {
     change.before = side_of(0, entry.all[0]);
     change.after = side_of(1, entry.all[1]);
     if (!diff_.has_times()) return change;
-    change.before.time_ns = price_of(0, entry);
-    change.after.time_ns = price_of(1, entry);
+    if (has_time(0, entry)) change.before.time_ns = price_of(0, entry);
+    if (has_time(1, entry)) change.after.time_ns = price_of(1, entry);
     if (change.kind != ChangeKind::kUnchanged) return change;
     const Both<std::map<std::string, std::string>> facts{kernel_facts(0, entry.first[0][0]),
                                                          kernel_facts(1, entry.first[1][0])};
@@ -305,7 +327,24 @@ class Differ {
     return change;
   }
 
+  // What is no property of any one instruction.
+  void note_order_and_aliases() {
+    const auto aliases = [](const Outline* outline) {
+      std::set<std::pair<std::vector<int64_t>, int64_t>> pairs;
+      for (const Fields alias : outline->module.fields.messages({module_field::kAliases, 1}))
+        pairs.emplace(alias.integers(1), alias.integer(2));
+      return pairs;
+    };
+    if (aliases(outlines_[0]) != aliases(outlines_[1]))
+      diff_.notes.emplace_back("the modules write other outputs over their inputs");
+    const bool are_scheduled = outlines_[0]->module.is_scheduled && outlines_[1]->module.is_scheduled;
+    if (are_scheduled && matching_.groups.empty() && provenance_.same_compiler != true &&
+        !std::ranges::equal(outlines_[0]->units, outlines_[1]->units, {}, &Unit::form, &Unit::form))
+      diff_.notes.emplace_back("the instructions are scheduled in another order");
+  }
+
   void add_notes() {
+    note_order_and_aliases();
     const Both<int64_t> loops{outlines_[0]->open_loops, outlines_[1]->open_loops};
     if (loops[0] != loops[1] || (loops[0] > 0 && !diff_.has_times() && !diff_.changes.empty())) {
       diff_.notes.push_back(
@@ -339,11 +378,6 @@ ModuleDiff diff_modules(const DiffInput& before, const DiffInput& after, Provena
   const Both<const DiffInput*> inputs{&before, &after};
   Both<std::optional<Outline>> outlines;
   parallel_for(2, [&](size_t side) { outlines[side].emplace(diff::outline_of(inputs[side]->module)); });
-  // More trips of a loop are a change, but not a count that only one of the modules lets us know.
-  for (std::optional<Outline>& outline : outlines) {
-    if (outlines[0]->open_loops != outlines[1]->open_loops) break;
-    for (Unit& unit : outline->units) unit.form = diff::mix(unit.form, std::hash<double>()(unit.runs));
-  }
   return Differ(inputs, {&*outlines[0], &*outlines[1]}, provenance).run();
 }
 

@@ -22,6 +22,10 @@ struct Provenance {
   std::optional<bool> same_program;
   // With its flags and its kind of device.
   std::optional<bool> same_compiler;
+  // A flag about autotuning differs.
+  bool steers_autotuning = false;
+  // Whether the new one was measured to be; if not, what saved most comes first.
+  std::optional<bool> is_slower;
 };
 
 // Matches the instructions by source and structure, and ranks what differs by its time, or without times by its cost.

@@ -91,9 +91,10 @@ class Forms {
 
  private:
   Form read(const Instruction& instruction) {
-    const auto [known, is_new] = configs_.try_emplace(instruction.backend_config());
+    const auto [known, is_new] =
+        configs_.at(has_own_keys(instruction) ? 1 : 0).try_emplace(instruction.backend_config());
     if (is_new) {
-      const Settings settings = read_backend_config(instruction.backend_config());
+      const Settings settings = read_backend_config(instruction);
       known->second = {hash_of(settings.fixed, false), hash_of(settings.tuned, false)};
     }
     Form form = known->second;
@@ -109,7 +110,7 @@ class Forms {
 
   std::vector<Form> own_;
   std::vector<Form> computations_;
-  std::unordered_map<std::string_view, Form> configs_;
+  std::array<std::unordered_map<std::string_view, Form>, 2> configs_;
 };
 
 class Outliner {
@@ -121,6 +122,9 @@ class Outliner {
         flows_(module.instruction_count),
         visited_(module.computations.size()) {
     for (const Unpriced& unpriced : cost_.unpriced) unpriced_.insert(unpriced.instruction);
+    for (const Loop& loop : cost_.loops) {
+      if (!loop.trips) open_loops_.insert(loop.instruction);
+    }
   }
 
   Outline run() {
@@ -133,7 +137,7 @@ class Outliner {
     place_values(result);
     for (Unit& unit : outline_.units) place_unit(unit);
     outline_.total = cost_.total;
-    outline_.open_loops = std::ranges::count_if(cost_.loops, [](const Loop& loop) { return !loop.trips; });
+    outline_.open_loops = std::ssize(open_loops_);
     return std::move(outline_);
   }
 
@@ -148,6 +152,7 @@ class Outliner {
     // The nearest loop or call that has metadata.
     const Instruction* caller = nullptr;
     int depth = 0;
+    int open_loops = 0;
   };
 
   Flow flow_of(const Instruction* instruction) const { return flows_[instruction->index]; }
@@ -203,6 +208,7 @@ class Outliner {
 
   Flow enter(const Instruction& instruction, Scope scope, Flow first) {
     if (!instruction.metadata().text(metadata_field::kOpName).empty()) scope.caller = &instruction;
+    if (open_loops_.contains(&instruction)) ++scope.open_loops;
     const std::vector<Flow> operands = operand_flows(instruction);
     Flow result = first;
     // A loop's body comes first, and gives its result.
@@ -218,13 +224,15 @@ class Outliner {
     const Counters& weight = cost_.weights[parent.index];
     Unit unit{.instruction = &instruction,
               .form = forms_.of(instruction).fixed,
-              .tuning = mix(forms_.of(instruction).tuned, hash_of(backend_of(instruction))),
+              .tuning = mix(forms_.of(instruction).tuned, hash_of(backend_of(instruction)),
+                            hash_of(instruction.fields.text(instruction_field::kFusionKind))),
               .runs = std::max(weight.flops, weight.bytes),
               .cost = cost_.prices[instruction.index] * weight,
               .origin = scope.caller};
     if (instruction.opcode != kFusion) {
       for (const Instruction* operand : instruction.operands) unit.form = mix(unit.form, hash_of(*operand->shape));
     }
+    unit.open_loops = scope.open_loops;
     unit.is_priced = !unpriced_.contains(&instruction);
     outline_.units.push_back(std::move(unit));
     return static_cast<uint32_t>(outline_.units.size() - 1);
@@ -393,6 +401,7 @@ class Outliner {
   std::vector<const Computation*> too_deep_;
   std::unordered_map<Hash, uint32_t> numbers_;
   std::unordered_set<const Instruction*> unpriced_;
+  std::unordered_set<const Instruction*> open_loops_;
 };
 
 }  // namespace

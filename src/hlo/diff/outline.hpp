@@ -58,6 +58,8 @@ struct Unit {
   Hash form = 0;
   Hash tuning = 0;
   double runs = 0;
+  // The loops around it that `runs` counts once.
+  int open_loops = 0;
   // Over all its runs.
   Counters cost;
   bool is_priced = true;
@@ -68,6 +70,8 @@ struct Unit {
   // The instruction whose metadata stands for it: its heaviest, or else the loop around it.
   const Instruction* origin = nullptr;
 
+  // Not if only one of the two has a known count.
+  bool runs_differ_from(const Unit& other) const { return open_loops == other.open_loops && runs != other.runs; }
   // Its share of these flops plus its share of these bytes, which ranks it without any figure of a device.
   double share_of(double flops, double bytes) const;
 };

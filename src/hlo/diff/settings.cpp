@@ -15,38 +15,51 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
   return std::ranges::find(words, word) != words.end();
 }
 
-bool is_tuned_key(std::string_view parent, std::string_view key) {
-  if (key == "algorithm") return parent != "precision_config";
+// `path` leads to it from the top.
+bool is_tuned_key(std::string_view path, std::string_view key) {
   // A product inside a Triton fusion has its own tile.
-  if (key == "sizes") return parent.empty();
+  if (path.empty()) return key == "sizes" || key == "native_emitter_backend_config";
+  if (key == "algorithm") return !path.ends_with("precision_config.");
   return is_one_of(key, {"block_level_fusion_config", "triton_gemm_config", "cudnn_fusion_config", "kernel_index",
-                         "native_emitter_backend_config", "selected_algorithm"});
+                         "selected_algorithm"});
+}
+
+// Without the message that says which backend it is for.
+std::string shown_path(const std::string& path) {
+  const size_t wrapper = path.find("_backend_config.");
+  return wrapper < path.find('.') ? path.substr(path.find('.') + 1) : path;
 }
 
 // Numbers of 64 bits are strings in protobuf's JSON.
 std::string leaf_text(const Json& value) { return replace_all(compact_json_text(value), "\"", ""); }
 
-void flatten_config(const Json& object, const std::string& parent, bool tuned, Settings& settings) {
+// In a call that XLA does not tune, the keys are its author's and mean nothing to us.
+enum class Keys { kForeign, kXlas, kTuned };
+
+void flatten_config(const Json& object, const std::string& path, Keys keys, Settings& settings) {
   for (const auto& [key, value] : object.items()) {
     // A workspace follows from the algorithm, and a fusion's kind is its backend.
-    if (key == "reification_cost" || key.ends_with("workspace_size") ||
-        (key == "kind" && parent == "fusion_backend_config"))
+    if (key == "reification_cost" || (keys != Keys::kForeign && key.ends_with("workspace_size")) ||
+        (key == "kind" && path == "fusion_backend_config."))
       continue;
-    const bool is_tuned = tuned || is_tuned_key(parent, key);
+    const Keys inner = keys == Keys::kXlas && is_tuned_key(path, key) ? Keys::kTuned : keys;
     if (value.is_object() && key != "tuning_knobs") {
-      flatten_config(value, key, is_tuned, settings);
+      flatten_config(value, path + key + ".", inner, settings);
       continue;
     }
     std::string text = leaf_text(value);
-    if (key == "tuning_knobs") {
+    if (value.is_object()) {
       // A map's entries come in any order.
       std::vector<std::string_view> knobs = split(std::string_view(text).substr(1, text.size() - 2), ',');
       std::ranges::sort(knobs);
       text = "{" + join(knobs, ",") + "}";
     }
     if (key == "output_tiles") text = replace_all(replace_all(text, "{sizes:[", ""), "]}", "");
-    std::string& slot = (is_tuned ? settings.tuned : settings.fixed)[key == "sizes" ? "product_tile" : key];
-    slot = is_default_setting(slot) ? text : is_default_setting(text) ? slot : slot + " " + text;
+    if (inner == Keys::kTuned) {
+      settings.tuned[key == "sizes" ? "product_tile" : key] = text;
+    } else {
+      settings.fixed[shown_path(path + key)] = text;
+    }
   }
 }
 
@@ -61,7 +74,7 @@ bool is_shallow(std::string_view json) {
 void add_inner_tuning(const Instruction& fusion, int depth, Settings& settings) {
   if (fusion.opcode != Opcode::kFusion || depth == 2) return;
   for (const Instruction* inner : fusion.callees[0]->instructions) {
-    for (const auto& [key, value] : read_backend_config(inner->backend_config()).tuned) {
+    for (const auto& [key, value] : read_backend_config(*inner).tuned) {
       std::string& slot = settings.tuned[inner->opcode == Opcode::kFusion ? "inner " + key : key];
       slot += (slot.empty() ? "" : " ") + value;
     }
@@ -100,12 +113,13 @@ std::map<std::string, std::string> attributes_of(const Instruction& instruction)
   return attributes;
 }
 
-Settings read_backend_config(std::string_view config) {
+Settings read_backend_config(const Instruction& instruction) {
+  const std::string_view config = instruction.backend_config();
   Settings settings;
   if (config.empty()) return settings;
   const Json json = is_shallow(config) ? Json::parse(config, nullptr, false) : Json();
   if (json.is_object()) {
-    flatten_config(json, "", false, settings);
+    flatten_config(json, "", has_own_keys(instruction) ? Keys::kForeign : Keys::kXlas, settings);
   } else {
     settings.fixed["backend_config"] = config;
   }
@@ -113,7 +127,7 @@ Settings read_backend_config(std::string_view config) {
 }
 
 Settings settings_of(const Instruction& instruction) {
-  Settings settings = read_backend_config(instruction.backend_config());
+  Settings settings = read_backend_config(instruction);
   settings.fixed.merge(attributes_of(instruction));
   add_inner_tuning(instruction, 0, settings);
   return settings;
@@ -158,6 +172,10 @@ std::string backend_of(const Instruction& instruction) {
 
 bool is_tuned_backend(std::string_view backend) {
   return is_one_of(backend, {"cuBLASLt", "cuBLAS", "cuDNN", "Triton", "CUTLASS"});
+}
+
+bool has_own_keys(const Instruction& instruction) {
+  return instruction.opcode == Opcode::kCustomCall && !is_tuned_backend(backend_of(instruction));
 }
 
 bool is_product(const Instruction& instruction) {

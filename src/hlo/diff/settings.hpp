@@ -20,7 +20,7 @@ struct Settings {
 
 // Without names, metadata, channel numbers and estimates of cost.
 std::map<std::string, std::string> attributes_of(const Instruction& instruction);
-Settings read_backend_config(std::string_view config);
+Settings read_backend_config(const Instruction& instruction);
 // Both of those, with the tuning of all that a fusion holds.
 Settings settings_of(const Instruction& instruction);
 
@@ -33,6 +33,8 @@ std::vector<Difference> setting_differences(const std::map<std::string, std::str
 std::string backend_of(const Instruction& instruction);
 // Whether the autotuner weighs this backend against others.
 bool is_tuned_backend(std::string_view backend);
+// Whether it is a call whose configuration only its author knows.
+bool has_own_keys(const Instruction& instruction);
 
 // A matrix product or convolution, as an operation or as a library's call.
 bool is_product(const Instruction& instruction);

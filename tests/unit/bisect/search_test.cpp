@@ -143,6 +143,12 @@ TEST(Bisect, StepsAroundFlagsThatFailWithoutAnother) {
   EXPECT_TRUE(search.steps[0].is_minimal);
 }
 
+TEST(Bisect, AProcessThatFailsOnceCondemnsNoTrialThatHasRun) {
+  Machine machine;
+  machine.truth = [&](const Choice& f) { return f.empty() && machine.processes % 3 == 0 ? 0 : has(f, 7) ? 2 : 1; };
+  EXPECT_THAT(culprits_of(machine.run(find_flags, 16)), ElementsAre(Choice{7}));
+}
+
 TEST(Bisect, FindsEachStepAmongBuilds) {
   Machine machine{[](const Choice& build) { return (build[0] >= 5 ? 1.1 : 1) * (build[0] >= 41 ? 1.5 : 1); }};
   const Search search = machine.run(find_builds, 64);

@@ -1,6 +1,9 @@
 #include "runner/job_runner.hpp"
 
+#include "base/text.hpp"
 #include "runner/synthetic_jobs.hpp"
+#include "workloads/hlo/hlo_kind.hpp"
+#include "workloads/hlo/variants.hpp"
 
 namespace wg::runner {
 namespace {
@@ -37,6 +40,15 @@ TEST_F(FakeWorkers, AHangThatAllShareCostsFourTimeouts) {
   EXPECT_THAT(sizes_of(asked), ElementsAre(64, 1, 1, 1));
   EXPECT_THAT(rows, testing::Each(testing::Field(&Benchmark::status, Status::kTimeout)));
   EXPECT_THAT(*rows[5].error, HasSubstr("s/0/0, s/0/32 and s/0/63"));
+}
+
+TEST_F(FakeWorkers, SetsOfFlagsTakeTurnsForwardsAndBackwards) {
+  suite::Job job = workloads::hlo_job({.name = "m", .settings = {.processes = 2, .xla_flags = {"--all"}}}, "m.hlo");
+  workloads::set_variants(job, {{"a", {"--a"}}, {"b", {"--b"}}, {"none"}});
+  run(job, [](const suite::Job& one) { return times_first(one, 1); });
+  std::string flags;
+  for (const suite::Job& each : asked) flags += join(each.settings.xla_flags, " ") + ";";
+  EXPECT_EQ(flags, "--all --a;--all --b;--all;--all;--all --b;--all --a;");
 }
 
 TEST_F(FakeWorkers, VariantsThatHangInASharedPhaseCostOnlyTheirRows) {
