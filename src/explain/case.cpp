@@ -55,7 +55,7 @@ void add_work(Case& subject) {
   std::ranges::copy(launch.grid, shape.grid.begin());
   std::ranges::copy(launch.block, shape.block.begin());
   sass::Profile profile = sass::walk(*subject.kernel, shape);
-  if (profile.has_guesses || profile.is_partial) recount_executions(launch, *subject.kernel, profile);
+  recount_executions(launch, *subject.kernel, profile);
   subject.has_guesses = profile.has_guesses;
   subject.is_partial = profile.is_partial;
   subject.actual.items = items_of(*subject.kernel, profile.of);

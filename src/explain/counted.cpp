@@ -70,6 +70,7 @@ void recount_executions(const Observation& launch, const sass::Kernel& kernel, s
   if (!counted || *counted == 0) return;
   profile.is_partial = false;
   if (std::abs(walked / *counted - 1) < kAgreement) return;
+  profile.has_guesses = true;
   const std::vector<double> issued = issue_samples(launch, kernel.code);
   const double samples = sum_over(issued, std::identity());
   constexpr double kFewestSamples = 50;

@@ -9,7 +9,8 @@
 // A walk says what each instruction does, and the card counts only totals. Where they differ the card is right.
 namespace wg::explain {
 
-// Where branches depended on data: how often each stretch of code ran, from the samples at which it was issued.
+// Where the walk went another way than the card: how often each stretch of code ran, from the samples at which it was
+// issued.
 void recount_executions(const Observation& launch, const sass::Kernel& kernel, sass::Profile& profile);
 
 // Gives what the card counted beyond the walk to the instructions whose addresses or lanes depended on data.

@@ -72,7 +72,7 @@ Times Estimator::demands(const Scenario& scenario) const {
 // A walk takes one side of a branch on data, where a real warp often takes both. If issuing is a large part of the
 // time already, the rest is likely more of the same.
 bool Estimator::misses_work() const {
-  constexpr double kMuch = 0.4;
+  constexpr double kMuch = 0.3;
   return subject_.has_guesses && !subject_.has_counters() && known_[Unit::kIssue] > kMuch * subject_.launch->time_ns;
 }
 

@@ -165,7 +165,9 @@ std::optional<Diagnosis> mend_narrow_loads(const Case& subject, Scenario& scenar
     return item.sort == Sort::kFloat || item.sort == Sort::kDouble || item.sort == Sort::kTensor ||
            sass::is_shared(item.sort);
   });
-  if (subject.launch == nullptr && ((width > 2 && under_way > 4) || arithmetic > 0.4)) return std::nullopt;
+  const bool is_main_work = share_of_executions(scenario, is_narrow) > 0.04 && arithmetic < 0.4;
+  const bool is_alone = std::ranges::count_if(scenario.items, is_narrow) == 1;
+  if (subject.launch == nullptr && !(is_main_work && (width < 4 || (width == 4 && is_alone)))) return std::nullopt;
 
   const double narrowness = width / kVectorBytes;
   const double fewer_waits = std::min(1.0, under_way / kVectorBytes);
@@ -187,7 +189,7 @@ std::optional<Diagnosis> mend_narrow_loads(const Case& subject, Scenario& scenar
     const double one_wave = std::min(scenario.blocks, scenario.resident_blocks * subject.card.multiprocessors);
     scenario.blocks = std::max(scenario.blocks * fewer_waits, one_wave);
   }
-  return Diagnosis{wg::format("each thread loads {} at a time, and has {:.3g} under way when it waits",
+  return Diagnosis{wg::format("each thread loads {} at a time, and has {:.3g} bytes under way when it waits",
                               width == 1 ? "1 byte" : wg::format("{} bytes", width), under_way),
                    "load 16 bytes a thread, as float4 or uint4 on aligned data; in Triton, give each program more "
                    "elements or fewer warps",

@@ -20,7 +20,7 @@ constexpr uint8_t kRequiredThreads = 0x10;
 constexpr uint8_t kFrameSize = 0x11;
 constexpr uint8_t kLeastStackSize = 0x12;
 constexpr uint8_t kParameterInfo = 0x17;
-constexpr uint8_t kRegisterCount = 0x2f;
+constexpr uint8_t kRegistersUsed = 0x2f;
 
 std::string_view part_of(std::string_view bytes, uint64_t offset, uint64_t size) {
   if (offset > bytes.size() || size > bytes.size() - offset)
@@ -107,12 +107,12 @@ Cubin read_cubin(std::string_view bytes) {
                        [&](uint8_t attribute, std::string_view value) { read_attribute(attribute, value, kernel); });
   }
   for_each_attribute(content(named(".nv.info")), [&](uint8_t attribute, std::string_view value) {
-    if (attribute != kRegisterCount && attribute != kFrameSize && attribute != kLeastStackSize) return;
+    if (attribute != kRegistersUsed && attribute != kFrameSize && attribute != kLeastStackSize) return;
     const auto index = read_at<uint32_t>(value, 0);
     const auto kernel = std::ranges::lower_bound(cubin.kernels, index, {}, &CubinKernel::symbol_index);
     if (kernel == cubin.kernels.end() || kernel->symbol_index != index) return;
     // Recursion makes the least size unknown, which is written as -1.
-    int64_t& figure = attribute == kRegisterCount ? kernel->registers : kernel->stack_bytes;
+    int64_t& figure = attribute == kRegistersUsed ? kernel->registers : kernel->stack_bytes;
     figure = std::max<int64_t>(figure, read_at<int32_t>(value, 4));
   });
   return cubin;

@@ -158,8 +158,9 @@ int registers_written(const Instruction& instruction) {
   const std::string& types = instruction.modifiers;
   const bool makes_wide = opcode == "F2F"           ? types.starts_with(".F64")
                           : opcode.ends_with("I2F") ? instruction.has("F64")
-                          : opcode.ends_with("F2I") ? instruction.has("U64") || instruction.has("S64")
-                                                    : opcode == "CS2R" && !instruction.has("32");
+                          : opcode.ends_with("F2I") || opcode.ends_with("MNMX")
+                              ? instruction.has("U64") || instruction.has("S64")
+                              : opcode == "CS2R" && !instruction.has("32");
   return makes_wide || instruction.sort == Sort::kDouble || instruction.has("64") || instruction.has("WIDE") ? 2 : 1;
 }
 
@@ -212,12 +213,14 @@ Instruction parse_instruction(std::string_view text) {
   if (cursor.take('@')) {
     if (const Operand guard = parse_operand(take_word()); guard.kind == Operand::kPredicate) instruction.guard = guard;
   }
+  // The disassembler's remarks come last.
+  cursor.rest = trim(cursor.rest.substr(0, cursor.rest.find("(*")));
   instruction.text = replace_all(cursor.rest, ".reuse", "");
   const std::string_view name = take_word();
   instruction.opcode = name.substr(0, name.find('.'));
   instruction.modifiers = std::string(name.substr(instruction.opcode.size())) + ".";
   if (!cursor.rest.empty()) {
-    for (const std::string_view operand : split(cursor.rest.substr(0, cursor.rest.find("(*")), ','))
+    for (const std::string_view operand : split(cursor.rest, ','))
       instruction.operands.push_back(parse_operand(trim(operand)));
   }
   instruction.sort = sort_of(instruction);

@@ -22,11 +22,12 @@ constexpr int kAssumedTrips = 16;
 
 Constants constants_of(const Kernel& kernel, const Launch& launch) {
   constexpr int kBlackwell = 100;
-  const uint32_t shape = kernel.architecture >= kBlackwell ? 0x360 : 0;
+  const uint32_t block = kernel.architecture >= kBlackwell ? 0x360 : 0;
+  const uint32_t grid = kernel.architecture >= kBlackwell ? 0x370 : 0xc;
   Constants constants;
   for (uint32_t axis = 0; axis < 3; ++axis) {
-    constants[shape + 4 * axis] = launch.block[axis];
-    constants[shape + 12 + 4 * axis] = launch.grid[axis];
+    constants[block + 4 * axis] = launch.block[axis];
+    constants[grid + 4 * axis] = launch.grid[axis];
   }
   const uint32_t base = kernel.facts.parameter_base;
   const std::vector<Parameter>& parameters = kernel.facts.parameters;

@@ -18,7 +18,7 @@ namespace wg::timing {
 namespace {
 
 // The launches of one kernel in one shape, and one of them that stands for all.
-struct Subject {
+struct Observed {
   const SeenLaunch* launch = nullptr;
   explain::Observation observation;
   explain::Launches alike;
@@ -35,7 +35,7 @@ double summed(std::span<const SeenLaunch* const> launches) {
 }
 
 // The timing gives the time of a kernel's name. The watched execution only tells how its launches share that.
-std::vector<Subject> subjects_of(const std::vector<SeenLaunch>& seen, const KernelSummary& timed, double whole_ns) {
+std::vector<Observed> observed_of(const std::vector<SeenLaunch>& seen, const KernelSummary& timed, double whole_ns) {
   std::vector<const SeenLaunch*> all;
   std::map<std::array<std::array<int32_t, 3>, 2>, std::vector<const SeenLaunch*>> by_shape;
   for (const SeenLaunch& launch : seen) {
@@ -43,28 +43,28 @@ std::vector<Subject> subjects_of(const std::vector<SeenLaunch>& seen, const Kern
     all.push_back(&launch);
     by_shape[{launch.record.shape->grid, launch.record.shape->block}].push_back(&launch);
   }
-  std::vector<Subject> subjects;
+  std::vector<Observed> groups;
   for (auto& [shape, launches] : by_shape) {
     const double scale = timed.total_ns / summed(all);
     std::ranges::sort(launches, {}, duration_of);
     const SeenLaunch* usual = launches[launches.size() / 2];
-    subjects.push_back({usual,
-                        {.symbol = std::string(usual->record.name),
-                         .time_ns = scale * duration_of(usual),
-                         .is_cold = usual == seen.data(),
-                         .grid = {shape[0].begin(), shape[0].end()},
-                         .block = {shape[1].begin(), shape[1].end()},
-                         .registers = usual->record.shape->registers,
-                         .shared_bytes = usual->record.shape->shared_bytes,
-                         .parameters = usual->parameters},
-                        {std::ssize(launches), scale * summed(launches)}});
+    groups.push_back({usual,
+                      {.symbol = std::string(usual->record.name),
+                       .time_ns = scale * duration_of(usual),
+                       .is_cold = usual == seen.data(),
+                       .grid = {shape[0].begin(), shape[0].end()},
+                       .block = {shape[1].begin(), shape[1].end()},
+                       .registers = usual->record.shape->registers,
+                       .shared_bytes = usual->record.shape->shared_bytes,
+                       .parameters = usual->parameters},
+                      {std::ssize(launches), scale * summed(launches)}});
   }
-  std::ranges::stable_sort(subjects, std::greater(), [](const Subject& subject) { return subject.alike.total_ns; });
+  std::ranges::stable_sort(groups, std::greater(), [](const Observed& group) { return group.alike.total_ns; });
   constexpr size_t kMostShapes = 3;
-  while (subjects.size() > kMostShapes ||
-         (subjects.size() > 1 && subjects.back().alike.total_ns < explain::kLeastKernelShare * whole_ns))
-    subjects.pop_back();
-  return subjects;
+  while (groups.size() > kMostShapes ||
+         (groups.size() > 1 && groups.back().alike.total_ns < explain::kLeastKernelShare * whole_ns))
+    groups.pop_back();
+  return groups;
 }
 
 // Asking for one is most of the set-up, and so is a refusal.
@@ -92,25 +92,25 @@ class RowExplainer {
         replay_(gpu, recorder, work, is_cold_) {}
 
   void run(const std::function<void()>& between_steps) {
-    choose_subjects();
-    if (subjects_.empty()) return;
+    choose_launches();
+    if (observed_.empty()) return;
     explain::CodeStore store;
     std::vector<std::future<std::optional<sass::Kernel>>> code;
-    code.reserve(subjects_.size());
-    for (const Subject& subject : subjects_)
-      code.push_back(store.disassemble(subject.launch->cubin, subject.observation.symbol));
+    code.reserve(observed_.size());
+    for (const Observed& group : observed_)
+      code.push_back(store.disassemble(group.launch->cubin, group.observation.symbol));
     between_steps();
     read_counters(between_steps);
 
     std::vector<explain::ExplainedLaunch> explained;
-    for (size_t i = 0; i < subjects_.size(); ++i) {
+    for (size_t i = 0; i < observed_.size(); ++i) {
       std::optional<sass::Kernel> kernel;
       try {
         kernel = code[i].get();
       } catch (const Error& error) {
         note(as_note("the machine code was not read", error));
       }
-      const auto& [launch, observation, alike] = subjects_[i];
+      const auto& [launch, observation, alike] = observed_[i];
       store.keep_if_asked(row_.name, gpu_.card(), observation, launch->cubin);
       explained.push_back(explain::explain_launch(observation, kernel ? &*kernel : nullptr, gpu_.card(), alike));
       between_steps();
@@ -124,30 +124,30 @@ class RowExplainer {
     if (std::ranges::count(notes, text) == 0) notes.push_back(std::move(text));
   }
 
-  void choose_subjects() {
+  void choose_launches() {
     const std::vector<const KernelSummary*> kernels = explain::kernels_that_matter(row_);
     if (kernels.empty()) return note("it launches no kernel that takes a noticeable part of its time");
     std::set<std::string> names;
     for (const KernelSummary* kernel : kernels) names.insert(kernel->name);
     seen_ = replay_.watch(names);
     for (const KernelSummary* kernel : kernels) {
-      std::vector<Subject> shapes = subjects_of(seen_, *kernel, row_.time->median_ns);
+      std::vector<Observed> shapes = observed_of(seen_, *kernel, row_.time->median_ns);
       if (shapes.size() == 1) shapes[0].observation.declared_roof_share = explain::declared_roof_share(*kernel, row_);
       if (shapes.empty()) note(wg::format("{} did not run again", shorten(kernel->name, 80)));
-      subjects_.insert(subjects_.end(), shapes.begin(), shapes.end());
+      observed_.insert(observed_.end(), shapes.begin(), shapes.end());
     }
-    for (Subject& subject : subjects_) {
-      subject.observation.clock_mhz = row_.time->clock_mhz.value_or(gpu_.card().max_clock_mhz);
-      subject.observation.is_cold &= is_cold_;
+    for (Observed& group : observed_) {
+      group.observation.clock_mhz = row_.time->clock_mhz.value_or(gpu_.card().max_clock_mhz);
+      group.observation.is_cold &= is_cold_;
       if (!cupti_.can_watch()) {
         note(
             "launches could not be watched, because another profiler has run in this process and still holds CUPTI's "
             "callbacks");
-      } else if (!subject.launch->turn) {
+      } else if (!group.launch->turn) {
         note(
             "a CUDA graph hides the code of its kernels, and the counters of all but an only one. Explain the function "
             "without the graph; for JAX, set XLA_FLAGS=--xla_gpu_enable_command_buffer=");
-      } else if (!subject.launch->cubin) {
+      } else if (!group.launch->cubin) {
         note("the machine code was not read, because CUPTI did not hand it over");
       }
     }
@@ -156,9 +156,9 @@ class RowExplainer {
   void read_counters(const std::function<void()>& between_steps) {
     std::vector<const SeenLaunch*> launches;
     double shortest_ns = row_.time->median_ns;
-    for (const Subject& subject : subjects_) {
-      launches.push_back(subject.launch);
-      shortest_ns = std::min(shortest_ns, subject.alike.total_ns);
+    for (const Observed& group : observed_) {
+      launches.push_back(group.launch);
+      shortest_ns = std::min(shortest_ns, group.alike.total_ns);
     }
     if (!replay_.is_one_kernel() &&
         std::ranges::none_of(launches, [](const SeenLaunch* seen) { return seen->turn.has_value(); }))
@@ -171,8 +171,8 @@ class RowExplainer {
       read_samples(shortest_ns);
       between_steps();
       std::vector<std::map<std::string, double>> counters = replay_.count(plan, launches);
-      for (size_t i = 0; i < subjects_.size(); ++i) {
-        explain::Observation& observation = subjects_[i].observation;
+      for (size_t i = 0; i < observed_.size(); ++i) {
+        explain::Observation& observation = observed_[i].observation;
         observation.counters = std::move(counters[i]);
         if (observation.counters.empty() || explain::count_of(explain::Count::kInstructions, observation) > 0) continue;
         observation.counters.clear();
@@ -186,9 +186,9 @@ class RowExplainer {
   void read_samples(double shortest_ns) {
     try {
       device::PcSamples samples = replay_.sample(row_.time->median_ns, shortest_ns);
-      for (Subject& subject : subjects_) {
-        for (const auto& [offset, states] : samples[subject.observation.symbol])
-          subject.observation.samples.push_back({offset, states});
+      for (Observed& group : observed_) {
+        for (const auto& [offset, states] : samples[group.observation.symbol])
+          group.observation.samples.push_back({offset, states});
       }
     } catch (const Error& error) {
       note(wg::format("no lines were sampled, because {}", error.what()));
@@ -201,7 +201,7 @@ class RowExplainer {
   bool is_cold_;
   Replay replay_;
   std::vector<SeenLaunch> seen_;
-  std::vector<Subject> subjects_;
+  std::vector<Observed> observed_;
 };
 
 }  // namespace
