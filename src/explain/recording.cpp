@@ -42,7 +42,7 @@ bool is_whole(const Stored& stored) {
   const Observation& launch = stored.launch;
   const auto is_within = [](double value, double most) { return value > 0 && value <= most; };
   return is_shape(launch.grid, 1e15) && is_shape(launch.block, 1024) && is_within(launch.time_ns, 1e15) &&
-         is_within(launch.clock_mhz, 1e5) && stored.card.multiprocessors > 0 &&
+         is_within(launch.clock_mhz, 1e5) && stored.card.architecture > 0 && stored.card.multiprocessors > 0 &&
          is_within(launch.registers + 1.0, 256) && is_within(launch.shared_bytes + 1.0, 1e9);
 }
 
