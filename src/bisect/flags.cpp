@@ -10,6 +10,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "workloads/hlo/hlo_kind.hpp"
+#include "workloads/hlo/launch_plan.hpp"
 #include "workloads/hlo/pass_names.hpp"
 
 namespace wg::bisect {
@@ -148,10 +149,14 @@ void check_passes(const runner::Variant& benchmark, const std::vector<std::strin
   std::vector<std::string> disabling = flags;
   std::erase_if(disabling, [](const std::string& flag) { return pass_disabled_by(flag).empty(); });
   if (disabling.empty()) return;
-  const std::vector<std::string> known = try_once(benchmark).passes;
+  const Compiled plain = try_once(benchmark);
+  const std::vector<std::string>& known = plain.passes;
   std::erase_if(disabling,
                 [&](const std::string& flag) { return std::ranges::count(known, pass_disabled_by(flag)) > 0; });
   if (disabling.empty()) return;
+  if (disabling.size() == flags.size() && std::ranges::count(plain.notes, workloads::kPassesSkippedNote) > 0)
+    throw Error(std::string(workloads::kPassesSkippedNote),
+                "Give the module from before the optimisations, or add --passes all.");
   runner::Variant with_others = benchmark;
   with_others.jobs[0].settings.override_with({.xla_flags = disabling});
   const std::vector<std::string> complaints = try_once(std::move(with_others)).notes;

@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "base/input.hpp"
 #include "base/terminal.hpp"
+#include "model/result_json.hpp"
 #include "model/versioned_json.hpp"
 
 namespace wg::bisect {
@@ -20,12 +21,29 @@ struct Saved {
   }
 };
 
+void forget_earlier_search(const Path& folder, const std::string& recipe, const Path& journal) {
+  if (!recipe.empty() && !is_file(folder / kConclusionFileName) &&
+      contains(try_read_file(journal).value_or(""), recipe)) {
+    throw Error(wg::format("{} holds this search, unfinished", folder.string()),
+                wg::format("Add --resume to go on, or remove {} to start again.", journal.string()));
+  }
+  for (const Path& trial : list_folder(folder, "trial-????????")) {
+    if (is_file(trial / kResultsFileName)) std::filesystem::remove_all(trial);
+  }
+  std::filesystem::remove(folder / kConclusionFileName);
+  std::filesystem::remove(journal);
+}
+
 }  // namespace
 
 Journal::Journal(const Path& folder, std::string recipe, bool resume)
     : file_(folder / "bisect-processes.json"), recipe_(std::move(recipe)) {
-  if (!resume || !is_file(file_)) return;
-  const std::string afresh = "Leave out --resume to start again, or give another --out.";
+  if (!is_file(file_)) return;
+  if (!resume) {
+    forget_earlier_search(folder, recipe_, file_);
+    return;
+  }
+  const std::string afresh = "Give the same arguments as then, or another --out.";
   auto saved = read_json_value<Saved>(parse_json(Input(file_).read_all(), file_.string()), file_.string());
   if (saved.recipe != recipe_)
     throw Error("cannot resume: the earlier attempt had another benchmark, candidates, settings or plugin", afresh);

@@ -9,6 +9,9 @@
 
 namespace wg::bisect {
 
+// Beside the journal, once the search has ended.
+constexpr std::string_view kConclusionFileName = "bisection.json";
+
 // What one process gave.
 struct Process {
   Choice choice;
@@ -46,7 +49,8 @@ struct Process {
 // processes again takes the same way, up to where the earlier one stopped.
 class Journal {
  public:
-  // `recipe` is a hash of all that the processes depend on. Throws Error if it is to resume another's.
+  // `recipe` is a hash of all that the processes depend on. Throws Error if it is to resume another
+  // search, or to replace this one before it has ended.
   Journal(const Path& folder, std::string recipe, bool resume);
 
   // The next process of this trial from the earlier attempt, which then counts as added.

@@ -39,8 +39,8 @@ const Instruction& launched_for(const hlo::Module& module, const hlo::Computatio
   const hlo::Family family = instruction->family();
   if (family != hlo::Family::kFree && family != hlo::Family::kBookkeeping && family != hlo::Family::kControlFlow)
     return *instruction;
-  throw Error(wg::format("'{}' is a {}, which does no work of its own", instruction->name, instruction->opcode_name()),
-              "Name a fusion or a library call. 'warpgauge cost FILE --by instruction' lists them.");
+  throw Error(wg::format("'{}' is a {}, which cannot be cut out", instruction->name, instruction->opcode_name()),
+              "Name a fusion or a library call; --top 0 lists them.");
 }
 
 }  // namespace
@@ -48,20 +48,21 @@ const Instruction& launched_for(const hlo::Module& module, const hlo::Computatio
 const Instruction& instruction_named(const hlo::Module& module, std::string_view name) {
   if (name.starts_with('%')) name.remove_prefix(1);
   const hlo::UniqueNames names = hlo::unique_names(module);
-  std::vector<std::string_view> known;
   for (const bool exactly : {true, false}) {
     for (const hlo::Computation* computation : module.computations) {
       for (const Instruction* instruction : computation->instructions) {
         const std::string& own = names.instructions[instruction->index];
         if (exactly ? own == name : names_alike(own, name)) return launched_for(module, computation, instruction);
-        if (exactly) known.emplace_back(own);
       }
     }
   }
+  std::vector<std::string_view> known;
+  for (const hlo::diff::Unit& unit : hlo::diff::outline_of(module).units)
+    known.emplace_back(names.instructions[unit.instruction->index]);
   const std::string nearest = did_you_mean(name, known);
-  throw Error(wg::format("the module '{}' has no instruction '{}'", module.name, name),
-              wg::format("{}{}Each compilation numbers them anew; 'warpgauge cost FILE --by instruction' lists them.",
-                         nearest, nearest.empty() ? "" : " "));
+  throw Error(
+      wg::format("the module '{}' has no instruction '{}'", module.name, name),
+      wg::format("{}{}Each compilation numbers them anew; --top 0 lists them.", nearest, nearest.empty() ? "" : " "));
 }
 
 std::vector<const Instruction*> costliest_instructions(const hlo::Module& module, const Roofline* roofline,

@@ -45,6 +45,29 @@ std::map<int64_t, size_t> overwritten_operands(const Instruction& instruction) {
   return operands;
 }
 
+// Adds those that the module donates to its outputs, as an optimiser does its weights.
+std::map<int64_t, size_t> with_donations(const Module& module, const Instruction& instruction,
+                                         std::map<int64_t, size_t> operands) {
+  const Instruction& root = *module.entry->root;
+  for (const Fields alias : module.fields.messages({module_field::kAliases, 1})) {
+    const std::vector<int64_t> index = alias.integers(1);
+    const auto number = static_cast<size_t>(alias.integer(2));
+    const bool is_member =
+        index.size() == 1 && root.opcode == Opcode::kTuple && static_cast<size_t>(index[0]) < root.operands.size();
+    if (number >= module.entry->parameters.size() || !alias.integers(3).empty()) continue;
+    const Instruction* output = past_bitcasts(is_member ? root.operands[index[0]] : &root);
+    int64_t member = is_member || index.empty() ? 0 : index[0];
+    if (output->opcode == Opcode::kGetTupleElement) {
+      member = output->fields.integer(instruction_field::kTupleIndex);
+      output = output->operands[0];
+    }
+    const auto operand = std::ranges::find(instruction.operands, module.entry->parameters[number], past_bitcasts);
+    if (output == &instruction && operand != instruction.operands.end())
+      operands.try_emplace(member, operand - instruction.operands.begin());
+  }
+  return operands;
+}
+
 // The members of a tuple that the module goes on to use; all of them if it takes the tuple whole, or uses none.
 std::vector<int64_t> used_members(const Module& module, const Instruction& instruction) {
   std::set<int64_t> used;
@@ -61,7 +84,7 @@ std::vector<int64_t> used_members(const Module& module, const Instruction& instr
 class Cutter {
  public:
   Cutter(const Module& source, const Instruction& target)
-      : source_(source), target_(target), overwritten_(overwritten_operands(target)) {}
+      : source_(source), target_(target), overwritten_(with_donations(source, target, overwritten_operands(target))) {}
 
   std::unique_ptr<Module> run() {
     copy_callees();

@@ -24,7 +24,7 @@ constexpr auto enum_names(ChangeCause) {
 
 // Some instructions of one of the two modules.
 struct DiffSide {
-  // The costliest first.
+  // Place by place, and in each the costliest first.
   std::vector<std::string> instructions;
   // Only where both modules were traced, and the kernels of these are known.
   std::optional<double> time_ns;

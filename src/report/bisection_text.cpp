@@ -47,18 +47,20 @@ std::string whole_phrase(const Bisection& bisection) {
 
 std::string sentence_without_culprit(const Bisection& bisection) {
   const bool is_commit = bisection.over == "commit";
-  if (!bisection.whole) return "Skip: this commit cannot run it: " + bisection.trials.back().error.value_or("");
+  if (!bisection.whole)
+    return "Skip: this commit cannot run it: " + replace_all(bisection.trials.back().error.value_or(""), "\n", " ");
   if (bisection.verdict == Outcome::kSame) {
     return wg::format("{}: no slowdown reaches the threshold of {:g}%, and twice that is ruled out; {}.",
                       is_commit ? "Good" : "No culprit", 100 * bisection.threshold, whole_phrase(bisection));
   }
-  if (bisection.whole->ratio_low > 1 + bisection.threshold && !is_commit)
-    return wg::format("No culprit was confirmed, although {}.", whole_phrase(bisection));
+  const std::string_view start = is_commit ? "Skip" : "Cannot tell";
+  if (bisection.whole->ratio_low > 1)
+    return wg::format("{}: it seems slower, but nothing was confirmed; {}. Allow more --processes.", start,
+                      whole_phrase(bisection));
   return wg::format(
-      "{}: no slowdown shows clearly, but the noise could hide one; {}. Allow more --processes, or raise --threshold "
-      "to "
+      "{}: no slowdown shows, but the noise could hide one; {}. Allow more --processes, or raise --threshold to "
       "half the slowdown that you are after.",
-      is_commit ? "Skip" : "No culprit", whole_phrase(bisection));
+      start, whole_phrase(bisection));
 }
 
 }  // namespace
@@ -75,6 +77,7 @@ std::string bisection_text(const Bisection& bisection, const Terminal& terminal)
       text += paragraph("So the cause is in their order, their machine code or the runtime.", terminal);
     text += "\n";
   }
+  if (!bisection.whole) return text;
   int64_t processes = 0;
   for (const Trial& trial : bisection.trials) processes += std::ssize(trial.process_times_ns) + (trial.error ? 1 : 0);
   const bool has_whole = !bisection.causes.empty() && bisection.over != "commit";

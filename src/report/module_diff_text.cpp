@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -64,7 +65,8 @@ std::string first_change_sentence(const ModuleDiff& diff) {
   const std::string subject = wg::format("{}{}{} {}{}", first.work, first.source ? " at " + short_source(first) : "",
                                          first.count > 1 ? wg::format(", in {} places,", first.count) : "",
                                          what_happened(first), details.empty() ? "" : " (" + details + ")");
-  if (!diff.has_times()) return wg::format("First by cost, which is no measure of time: {}.", subject);
+  if (!diff.has_times())
+    return subject + (diff.changes.size() > 1 ? ". Without kernel times, flops and bytes put that first." : ".");
   return wg::format("{}: {}, of {} in all.", subject, gained_time(first.gained_ns()),
                     gained_time(*diff.after.time_ns - *diff.before.time_ns));
 }
@@ -102,6 +104,13 @@ double size_of(const ModuleChange& change, const ModuleDiff& diff) {
                       std::max({diff.before.bytes_accessed, diff.after.bytes_accessed, 1.0}));
 }
 
+std::string names_in_one_place(const DiffSide& side, int64_t places) {
+  constexpr size_t kMostNames = 2;
+  const size_t count = side.instructions.size() / static_cast<size_t>(std::max<int64_t>(places, 1));
+  return join(std::span(side.instructions).first(std::min(count, kMostNames)), " + ") +
+         (count > kMostNames ? wg::format(" + {} more", count - kMostNames) : "");
+}
+
 std::vector<Cell> row_of(const ModuleChange& change, bool has_times) {
   const auto time_of = [](const DiffSide& side) {
     return side.instructions.empty() ? "" : short_duration(side.time_ns);
@@ -109,7 +118,7 @@ std::vector<Cell> row_of(const ModuleChange& change, bool has_times) {
   const DiffSide& shown = change.after.instructions.empty() ? change.before : change.after;
   return {(change.count > 1 ? format_times(change.count) + " " : "") + std::string(name_of(change.kind)),
           change.work,
-          shown.instructions.empty() ? "" : shown.instructions[0],
+          names_in_one_place(shown, change.count),
           short_source(change),
           time_of(change.before),
           time_of(change.after),

@@ -30,7 +30,9 @@ std::string reproducers_text(std::span<const Reproducer> reproducers, const Term
                                        : Cell(),
                           each.cache.value_or(""), each.file.value_or("")});
     if (each.error || !each.reasons.empty())
-      remarks += paragraph(each.instruction + ": " + each.error.value_or(join(each.reasons, "; ") + "."), terminal, "");
+      remarks += paragraph(
+          each.instruction + ": " + replace_all(each.error.value_or(join(each.reasons, "; ") + "."), "\n", " "),
+          terminal, "");
   }
   table.drop_empty_columns();
   const auto compared =

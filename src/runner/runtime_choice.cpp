@@ -85,6 +85,9 @@ worker::WorkerReport RuntimeChoice::operator()(const worker::Request& request, c
   worker::WorkerReport second = run_through_jax(request, options);
   const std::string* second_refusal = refusal_in(second);
   if (second_refusal == nullptr) return second;
+  // That row has failed, and the job's other variants may well suit the plugin.
+  runtime_ = Runtime::kPlugin;
+  may_change_ = true;
   if (*second_refusal != *refusal) *refusal += wg::format("\nThrough jaxlib {}: {}", jax->version, *second_refusal);
   return report;
 }

@@ -106,6 +106,7 @@ def test_it_resumes_where_it_was_interrupted(warpgauge, gpu):
     first.send_signal(signal.SIGINT)
     assert "--resume goes on" in first.stderr.read() and first.wait() == 130
 
+    assert "Add --resume" in warpgauge(*arguments, status=2).stderr
     assert "another benchmark, candidates" in warpgauge(*arguments, "--seed=3", "--resume", status=2).stderr
     second = warpgauge(*arguments, "--resume", status=1)
     assert "Trial 2," not in second.stderr and second.stdout.startswith(f"{UNFUSED} slows sgd_update: 10.")

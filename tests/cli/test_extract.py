@@ -44,6 +44,12 @@ def test_it_keeps_layouts_constants_and_buffers_and_computes_the_same(warpgauge,
     numpy.testing.assert_array_equal(result, numpy.vstack([2 * part, whole[2:]]))
 
 
+def test_a_donated_parameter_stays_donated(warpgauge):
+    warpgauge("run", ROOT / "examples/sgd_update.hlo", "--device=cpu", "--iterations=1", "--out=out")
+    result = warpgauge("extract", "out")
+    assert "input_output_alias={{}: (0, " in result.stdout and "flops and bytes" in result.stderr
+
+
 def test_a_gpus_instructions_keep_their_configuration_and_cost(warpgauge, tmp_path):
     source = RECORDED / "encoder.hlo.gz"
     text = gzip.decompress(source.read_bytes()).decode()
@@ -87,8 +93,7 @@ def test_mistakes_are_errors(warpgauge, tmp_path):
     )
     for arguments, message in [
         (["m.hlo", "fusion.8"], "Did you mean 'fusion.7'?"),
-        (["m.hlo", "view"], "is a bitcast, which does no work"),
-        (["m.hlo", "--top=2"], "Add --out DIR"),
+        (["m.hlo", "view"], "is a bitcast, which cannot be cut out"),
         (["gather.hlo", "g"], "cannot run alone"),
         ([ROOT / "examples/loop.hlo", "end"], "is a while"),
         ([RECORDED / "encoder.json.gz", "--filter=other"], "Choose with --filter from: step"),

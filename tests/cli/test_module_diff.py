@@ -92,7 +92,7 @@ def test_what_came_is_ranked_by_cost_and_what_is_unpriced_is_not_zero(warpgauge,
     assert summary(changes[0]) == ("came", [], ["d"]) and changes[0]["after"]["flops"] == 2 * 64**3
     assert [change["after"]["instructions"] for change in changes if "flops" not in change["after"]] == [["c"]]
     text = warpgauge("cost", "old.hlo", "new.hlo").stdout
-    assert text.startswith("First by cost") and re.search(r"^came +mine .* unpriced", text, re.M)
+    assert "flops and bytes put that first" in text and re.search(r"^came +mine .* unpriced", text, re.M)
     assert summary(diff(module(first, *more), module(first))["changes"][0]) == ("went", ["d"], [])
 
 
@@ -144,6 +144,7 @@ def test_settings_that_are_not_the_autotuners(diff):
     for old, new, what in [
         (mine({"a": {"n": 1}, "b": {"n": 0}}), mine({"a": {"n": 0}, "b": {"n": 1}}), "a.n"),
         (mine({"a": {"algorithm": "qr"}}), mine({"a": {"algorithm": "jacobi"}}), "a.algorithm"),
+        (mine(0).replace("=0", "={a = [1, 2], b = false}"), mine(0).replace("=0", "={a = [1, 2], b = true}"), "b"),
         (module(fusion("f", ["x"], ["tanh(_)"])), module(fusion("f", ["x"], ["tanh(_)"], kind="kInput")), "kind"),
     ]:
         result = diff(old, new)
@@ -226,7 +227,7 @@ def test_recorded_on_an_h200(warpgauge):
         assert (
             "in 3 places, was split" in text
             and "+275 us" in text
-            and "3x split" in text
+            and "fusion.81 + fusion." in text
             and "Also different" not in text
         )
 

@@ -8,6 +8,7 @@
 #include "base/interruption.hpp"
 #include "base/process.hpp"
 #include "base/terminal.hpp"
+#include "bisect/journal.hpp"
 #include "cli/commands/options.hpp"
 #include "cli/commands/run.hpp"
 #include "model/versioned_json.hpp"
@@ -85,9 +86,17 @@ std::vector<std::string> take_plugins(const Arguments& arguments, std::vector<st
   return plugins;
 }
 
+// They often come from a file, which may have comments.
+std::vector<std::string> read_candidate_flags(const Arguments& arguments) {
+  const std::string text = join(arguments.all("flags"), "\n");
+  std::vector<std::string_view> lines = split(text, '\n');
+  std::erase_if(lines, [](std::string_view line) { return trim(line).starts_with('#'); });
+  return workloads::split_xla_flags(join(lines, " "));
+}
+
 int present_bisection(const Bisection& bisection, const Arguments& arguments, int if_unclear) {
   const std::string json = json_text(to_versioned_json(bisection));
-  if (const std::optional<Path> out = arguments.text("out")) write_file(*out / "bisection.json", json);
+  if (const std::optional<Path> out = arguments.text("out")) write_file(*out / bisect::kConclusionFileName, json);
   print(arguments.enabled("json") ? json : report::bisection_text(bisection, Terminal::standard_output()));
   if (arguments.has("out")) print_note(wg::format("Results are in {}.", *arguments.text("out")));
   return bisection.verdict == Outcome::kSlower ? kExitFinding
@@ -172,7 +181,7 @@ int bisect_candidates(const suite::Settings& settings, const bisect::Options& op
   std::vector<std::string> files = arguments.operands;
   const std::vector<std::string> plugins =
       arguments.has("plugins") ? take_plugins(arguments, files) : std::vector<std::string>();
-  const std::vector<std::string> flags = workloads::split_xla_flags(join(arguments.all("flags"), " "));
+  const std::vector<std::string> flags = read_candidate_flags(arguments);
   const TemporaryFolder scratch;
   runner::Variant benchmark = read_benchmark(files[0], settings, arguments, scratch.path());
   filter_jobs(benchmark.jobs, arguments.all("filter"));
@@ -220,7 +229,8 @@ Command bisect_command() {
            {"threshold", "PERCENT", "The smallest slowdown to look for", "2%"},
            {"metric", "", "The time of a GPU's row to go by", "busy", {"busy", "span", "loop"}},
            {"processes", "N", "The most fresh processes for one question about a trial", "8"},
-           in_section("Output", {"out", "DIR", "Keep every process's time here, and the results that show a culprit"}),
+           in_section("Output",
+                      {"out", "DIR", "Keep every process's time here, and the files of each culprit and its baseline"}),
            {"resume", "", "Keep the processes that are in --out already, and go on"},
            kJsonOption},
       .details = {"FILE is a module, or a suite of which --filter leaves one benchmark. A trial is one set of flags or "

@@ -12,6 +12,7 @@
 #include "report/reproducer_text.hpp"
 #include "results/kept_module.hpp"
 #include "results/load.hpp"
+#include "workloads/hlo/launch_plan.hpp"
 #include "workloads/hlo/stablehlo.hpp"
 
 namespace wg::cli {
@@ -82,16 +83,21 @@ int run_extract(const Arguments& arguments) {
   if (!origin.module->is_scheduled)
     print_warning("the module is not optimised, so it has no fusions yet; give the results of 'run --out', or a dump");
   const bool times = arguments.enabled("time");
-  if (!arguments.has("out") && !times) {
-    if (chosen.size() > 1 || arguments.enabled("json"))
-      throw Error("the modules have nowhere to go", "Add --out DIR, or --time.");
+  const bool has_times = origin.row && origin.row->roofline;
+  if (!has_times && (times || arguments.operands.size() == 1)) {
+    print_note(
+        "Only a GPU's results have a time for each instruction. Without one, flops and bytes say which is costliest.");
+  }
+  const bool writes = arguments.has("out") || times;
+  if (!writes && chosen.size() == 1 && !arguments.enabled("json") && !arguments.has("top")) {
     print(extract::reproducer_text(origin, *chosen[0]));
     return kExitOk;
   }
   const TemporaryFolder scratch;
   const Path folder = arguments.text("out").value_or(scratch.path());
   runner::RunOptions options{.target = {arguments.choice<DeviceKind>("device"), arguments.text("plugin")}};
-  if (origin.row && !options.target.device) options.target.device = origin.row->device;
+  if (!options.target.device)
+    options.target.device = origin.row ? origin.row->device : workloads::optimized_for(*origin.module);
   std::vector<Reproducer> reproducers;
   std::set<std::string> names;
   for (const hlo::Instruction* instruction : chosen) {
@@ -100,7 +106,7 @@ int run_extract(const Arguments& arguments) {
     std::error_code absent;
     if (std::filesystem::equivalent(file, arguments.operands[0], absent))
       throw Error(wg::format("{} would overwrite the input", file.string()), "Give another --out.");
-    write_file(file, extract::reproducer_text(origin, *instruction));
+    if (writes) write_file(file, extract::reproducer_text(origin, *instruction));
     if (arguments.has("out")) reproducer.file = file;
     try {
       if (times) extract::time_reproducer(origin, *instruction, file, options, reproducer);
@@ -132,12 +138,13 @@ Command extract_command() {
                       {"time", "", "Run each alone, and set its time beside that in the module"},
                       {"device",
                        "",
-                       "Where to run; auto takes the kind that the results are from",
+                       "Where to run; auto takes the kind of device that the module is for",
                        "auto",
                        {"auto", "gpu", "cpu"}},
                       kPluginOption,
                       in_section("Output",
-                                 {"out", "DIR", "Write each module here, as INSTRUCTION.hlo (default: print the one)"}),
+                                 {"out", "DIR",
+                                  "Write each module here, as INSTRUCTION.hlo (default: print one, or list several)"}),
                       kJsonOption},
           .details =
               {"SOURCE is what 'run --out' wrote, an optimised module, or a folder from --xla_dump_to. INSTRUCTION is "

@@ -124,9 +124,10 @@ class Differ {
     diff_.after.time_ns = inputs_[1]->roofline->time_ns;
   }
 
-  void add(const Group& group) {
+  void add(Group group) {
     Hash signature = 0;
     for (const size_t side : {0, 1}) {
+      std::ranges::stable_sort(group[side], std::greater(), [&](uint32_t i) { return price_of(side, i); });
       for (const uint32_t i : group[side])
         signature += diff::mix(side, unit(side, i).form, unit(side, i).tuning, unit(side, i).place.source,
                                std::hash<double>()(unit(side, i).runs));
@@ -279,8 +280,7 @@ class Differ {
     });
   }
 
-  DiffSide side_of(size_t side, std::vector<uint32_t>& members) const {
-    std::ranges::stable_sort(members, std::greater(), [&](uint32_t i) { return price_of(side, i); });
+  DiffSide side_of(size_t side, const std::vector<uint32_t>& members) const {
     DiffSide sum;
     Counters cost;
     for (const uint32_t i : members) {

@@ -63,6 +63,29 @@ void flatten_config(const Json& object, const std::string& path, Keys keys, Sett
   }
 }
 
+// {name = value : type, ...}, as calls through XLA's FFI have. False if it is anything else.
+bool read_mlir_dictionary(std::string_view text, std::map<std::string, std::string>& settings) {
+  if (!text.starts_with('{') || !text.ends_with('}')) return false;
+  std::map<std::string, std::string> entries;
+  int depth = 0;
+  bool is_quoted = false;
+  for (size_t start = 1, at = 1; at < text.size(); ++at) {
+    is_quoted = is_quoted != (text[at] == '"');
+    if (is_quoted || (at + 1 < text.size() && (depth > 0 || text[at] != ','))) {
+      if (!is_quoted)
+        depth += (contains("{[<(", text.substr(at, 1)) ? 1 : 0) - (contains("}]>)", text.substr(at, 1)) ? 1 : 0);
+      continue;
+    }
+    const std::string_view entry = text.substr(start, at - start);
+    const size_t equals = entry.find(" = ");
+    if (equals == std::string_view::npos) return false;
+    entries[std::string(trim(entry.substr(0, equals)))] = entry.substr(equals + 3);
+    start = at + 1;
+  }
+  if (!is_quoted) settings.merge(entries);
+  return !is_quoted;
+}
+
 bool is_shallow(std::string_view json) {
   int depth = 0;
   return std::ranges::all_of(json, [&](char c) {
@@ -120,7 +143,7 @@ Settings read_backend_config(const Instruction& instruction) {
   const Json json = is_shallow(config) ? Json::parse(config, nullptr, false) : Json();
   if (json.is_object()) {
     flatten_config(json, "", has_own_keys(instruction) ? Keys::kForeign : Keys::kXlas, settings);
-  } else {
+  } else if (!read_mlir_dictionary(config, settings.fixed)) {
     settings.fixed["backend_config"] = config;
   }
   return settings;

@@ -22,23 +22,6 @@ bool has_gpu_config(const hlo::Instruction& instruction) {
          contains(instruction.backend_config(), "fusion_backend_config");
 }
 
-// The backend that a scheduled module has been through, if it shows.
-std::optional<DeviceKind> optimized_for(const hlo::Module& module) {
-  const auto marks_gpu = [](const hlo::Instruction& instruction) {
-    return has_gpu_config(instruction) || instruction.target().starts_with("__cu") ||
-           instruction.fields.text(hlo::instruction_field::kFusionKind) == "kInput";
-  };
-  const auto marks_cpu = [](const hlo::Instruction& instruction) {
-    return contains(instruction.backend_config(), "outer_dimension_partitions") ||
-           contains(instruction.backend_config(), "__ynn") || contains(instruction.backend_config(), "__xnn") ||
-           instruction.target().starts_with("__onednn");
-  };
-  const bool has_fingerprint =
-      contains(module.fields.text(hlo::module_field::kFrontendAttributes), "fingerprint_before_lhs");
-  if (has_fingerprint || any_instruction(module, marks_gpu)) return DeviceKind::kGpu;
-  return any_instruction(module, marks_cpu) ? std::optional(DeviceKind::kCpu) : std::nullopt;
-}
-
 // JAX asks for column-major arguments now and then. Tiles are a TPU's, and mean nothing here.
 bool states_own_layouts(const hlo::Module& module) {
   std::vector<const hlo::Shape*> arrays = leaves_of(*module.result_shape);
@@ -61,8 +44,7 @@ void choose_passes(const hlo::Module& module, suite::Passes passes, LaunchPlan& 
   }
   if (plan.options.backend_only || plan.is_partitioned || (plan.options.partitions == 1 && states_own_layouts(module)))
     keep_layouts(module, plan);
-  if (passes == suite::Passes::kAuto && module.is_scheduled)
-    plan.notes.emplace_back("the module is optimised already, so XLA's passes are skipped");
+  if (passes == suite::Passes::kAuto && module.is_scheduled) plan.notes.emplace_back(kPassesSkippedNote);
 }
 
 std::vector<std::string> adapt(hlo::Module& module, suite::Passes passes, DeviceKind device) {
@@ -171,6 +153,22 @@ void fill_devices(const hlo::Program& program, int64_t devices, LaunchPlan& plan
 }
 
 }  // namespace
+
+std::optional<DeviceKind> optimized_for(const hlo::Module& module) {
+  const auto marks_gpu = [](const hlo::Instruction& instruction) {
+    return has_gpu_config(instruction) || instruction.target().starts_with("__cu") ||
+           instruction.fields.text(hlo::instruction_field::kFusionKind) == "kInput";
+  };
+  const auto marks_cpu = [](const hlo::Instruction& instruction) {
+    return contains(instruction.backend_config(), "outer_dimension_partitions") ||
+           contains(instruction.backend_config(), "__ynn") || contains(instruction.backend_config(), "__xnn") ||
+           instruction.target().starts_with("__onednn");
+  };
+  const bool has_fingerprint =
+      contains(module.fields.text(hlo::module_field::kFrontendAttributes), "fingerprint_before_lhs");
+  if (has_fingerprint || any_instruction(module, marks_gpu)) return DeviceKind::kGpu;
+  return any_instruction(module, marks_cpu) ? std::optional(DeviceKind::kCpu) : std::nullopt;
+}
 
 LaunchPlan own_plan(const hlo::Program& program) {
   LaunchPlan plan;

@@ -10,6 +10,8 @@
 
 namespace wg::workloads {
 
+constexpr std::string_view kPassesSkippedNote = "the module is optimised already, so XLA's passes are skipped";
+
 // How a program is compiled, and over how many devices.
 struct LaunchPlan {
   device::CompileOptions options;
@@ -32,6 +34,9 @@ hlo::Program load_for_device(const Path& path, const suite::HloOptions& options,
 // Throws Error if the module needs more devices than `options` allows, or a program on the host, or if `ranks`
 // processes cannot have as many devices each.
 LaunchPlan plan_launch(const hlo::Program& program, const suite::HloOptions& options, int64_t ranks = 1);
+
+// The backend that a scheduled module has been through, if it shows.
+std::optional<DeviceKind> optimized_for(const hlo::Module& module);
 
 // What the module itself says of its devices and its partitioner.
 LaunchPlan own_plan(const hlo::Program& program);
