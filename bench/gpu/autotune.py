@@ -4,7 +4,8 @@ Each of four kernels is tuned at three shapes, with nothing stored. A tuning's t
 
 The best comes from a long run with PyTorch's events: shuffled rounds behind a sleeping kernel, with rests,
 and from a flushed L2 unless --cache says warm. It lasts 2.5 s, since events vary by 0.4 us. A pick is right within
-1% of the best, or one step of the timer.
+1% of the best, or one step of the timer. Times depend on the arrays' addresses, so the run takes four sets in turn; the
+last column says how often its own best on one set would be right.
 
 From cold, each tuner compiles a kernel into an empty cache. Triton's tuner compiles on one core, so its four kernels
 run side by side. Then fresh processes take turns on a warm cache; each tunes everything twice, and the first counts
@@ -40,13 +41,14 @@ from tuned_kernels import KERNELS, Kernel, Launch, gated_silu  # noqa: E402
 
 TIMER_STEP_NS = 32
 TRUTH_S = 2.5
+SETS_OF_ARRAYS = 4
 # After this many rounds, only those within this factor and time of the best go on, and those that a tuner picked.
 SCREENINGS = {8: (1.05, 1000), 80: (1.02, 200)}
 # Clock cycles of rest for each nanosecond of work, and for the host to get ahead of each launch.
 RESTING, HEAD_START = 12, 120_000
 
 
-def long_run(kernel: Kernel, launch: Launch, cache: str, picks: list[int]) -> list[list[float]]:
+def long_run(kernel: Kernel, launches: list[Launch], cache: str, picks: list[int]) -> list[list[float]]:
     """Each configuration's samples in ns; none if it does not fit the card."""
     flushed = torch.zeros(48 << 20, device="cuda")
     samples: list[list[float]] = [[] for _ in kernel.configs]
@@ -55,7 +57,7 @@ def long_run(kernel: Kernel, launch: Launch, cache: str, picks: list[int]) -> li
     running = []
     for index, config in enumerate(keywords):
         try:
-            launch(kernel.function, **config)
+            launches[0](kernel.function, **config)
             running.append(index)
         except triton.OutOfResources:
             continue
@@ -68,7 +70,7 @@ def long_run(kernel: Kernel, launch: Launch, cache: str, picks: list[int]) -> li
             if cache == "cold":
                 flushed.sum()
             events[index][0].record()
-            launch(kernel.function, **keywords[index])
+            launches[(done - 1) % len(launches)](kernel.function, **keywords[index])
             events[index][1].record()
         torch.cuda.synchronize()
         for index in running:
@@ -92,7 +94,8 @@ def serve(role: str, cache: str) -> None:
         kernel = KERNELS[name]
         launch = kernel.launch_of(*shape)
         if role == "truth":
-            print(json.dumps(long_run(kernel, launch, cache, picks)), flush=True)
+            launches = [launch, *(kernel.launch_of(*shape) for _ in range(SETS_OF_ARRAYS - 1))]
+            print(json.dumps(long_run(kernel, launches, cache, picks)), flush=True)
             continue
         options = {"cache": cache} if role == "warpgauge" else {}
         tuner: Any = warpgauge.autotune if role == "warpgauge" else triton.autotune
@@ -156,12 +159,13 @@ def print_scores(seen: dict[str, Any]) -> None:
     for record in seen["problems"]:
         times = list(map(middle_mean, record["truth"]))
         best = min(times)
+        allowed = max(0.01 * best, TIMER_STEP_NS)
         row = [record["name"], "x".join(map(str, record["shape"])), len(times), f"{best / 1e3:.1f}"]
         seconds = {"triton": [one["seconds"] for one in record["triton"][:1]]}
         seconds["warpgauge"] = [one["seconds"] for one in record["warpgauge"][: seen["processes"]]]
         for role in ["warpgauge", "triton"]:
             lags = [times[one["pick"]] - best for one in record[role]]
-            right = sum(lag <= max(0.01 * best, TIMER_STEP_NS) for lag in lags)
+            right = sum(lag <= allowed for lag in lags)
             row += (
                 [f"{statistics.median(seconds[role]):.2f}", f"{right} of {len(lags)}", f"{max(lags) / best:.1%}"]
                 if lags
@@ -169,11 +173,18 @@ def print_scores(seen: dict[str, Any]) -> None:
             )
         picks = collections.Counter(one["pick"] for one in record["warpgauge"][: seen["processes"]])
         speedup = f"{seconds['triton'][0] / statistics.median(seconds['warpgauge']):.0f}" if record["triton"] else ""
-        rows.append([*row, speedup, f"{max(picks.values())} of {sum(picks.values())}"])
+        on_one_set = [
+            [middle_mean(samples[first::SETS_OF_ARRAYS]) for samples in record["truth"]]
+            for first in range(SETS_OF_ARRAYS)
+        ]
+        attainable = sum(times[own.index(min(own))] - best <= allowed for own in on_one_set)
+        rows.append(
+            [*row, speedup, f"{max(picks.values())} of {sum(picks.values())}", f"{attainable} of {SETS_OF_ARRAYS}"]
+        )
     figures = ["Seconds", "Right", "Worst"]
     header = ["Kernel", "Shape", "Configurations", "Best, us", *figures, *(f"Triton: {one}" for one in figures)]
     print(seen["card"], end="\n\n")
-    print_table([*header, "Times faster", "Same pick"], rows)
+    print_table([*header, "Times faster", "Same pick", "A long run's pick"], rows)
     cold = [
         [name, *(f"{both[role]['seconds']:.1f}" for role in ["warpgauge", "triton"] if role in both)]
         for name, both in seen["cold"].items()

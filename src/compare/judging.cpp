@@ -252,7 +252,9 @@ Change judge_with_cycles(bool with_write_back, const Pair& pair, Metric metric, 
   }
   Change counted = judge_on({true, with_write_back}, pair, metric, rules, tail);
   if (times.unloaded_factor) {
-    if (counted.verdict == Outcome::kInconclusive || bears_out(less_cards_move, counted.verdict, rules, 0))
+    const bool time_moved_too = moved(counted.verdict) && bears_out(*timed.ratio, counted.verdict, rules, 0);
+    if (counted.verdict == Outcome::kInconclusive || time_moved_too ||
+        bears_out(less_cards_move, counted.verdict, rules, 0))
       return counted;
     return moved(timed.verdict) ? without_verdict(*counted.ratio) : timed;
   }

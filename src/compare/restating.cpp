@@ -53,7 +53,7 @@ std::optional<double> unloaded_move(const Time& before, const Time& after) {
 }
 
 // Work that draws more power pulls the clock down, and is then slower at equal cycles. So a move is the card's only if
-// the unloaded clock made it too, give or take the card's usual wander.
+// the unloaded clock made it too, give or take the card's usual wander. Heavy work makes only a part of such a move.
 bool is_cards_move(const Time& before, const Time& after, double move) {
   // Without that reading: a step or two of any card's clock.
   constexpr double kUsualMove = 0.015;
@@ -61,7 +61,8 @@ bool is_cards_move(const Time& before, const Time& after, double move) {
   const std::optional<double> unloaded = unloaded_move(before, after);
   if (!unloaded) return std::abs(move) <= kUsualMove;
   const double wander = std::max(before.deviation_ns / before.median_ns, after.deviation_ns / after.median_ns);
-  return std::abs(move - *unloaded) <= kWanderInDeviations * wander;
+  return std::abs(move - std::clamp(move, std::min(0.0, *unloaded), std::max(0.0, *unloaded))) <=
+         kWanderInDeviations * wander;
 }
 
 void move_to_clock(const Time& measured, double clock_mhz, double following, Time& time) {

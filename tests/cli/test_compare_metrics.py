@@ -175,6 +175,9 @@ def test_a_moved_clock_is_told_from_a_slower_kernel(warpgauge):
         (at_clock(100, 1650, 1980), at_clock(99 / 0.97, 1650 * 0.97, 1980 * 0.977), "inconclusive"),
         (at_clock(100, 1650, 1980), at_clock(100 / 0.96, 1650 * 0.96, 1980 * 0.968), "inconclusive"),
         (at_clock(100, 1650, 1900), at_clock(100 / 1.02, 1650 * 1.02, 1900 * 1.04), "inconclusive"),
+        # Heavy work makes only a part of the card's move.
+        (at_clock(100, 1631, 2010), at_clock(101 * 1631 / 1628, 1628, 1980), "slower"),
+        (at_clock(100, 1628, 1980), at_clock(101 * 1628 / 1631, 1631, 2010), "slower"),
         # The idle card has the same clock, so the work pulled it down.
         (at_clock(100, 1650, 1995), at_clock(100 * 1650 / 1600, 1600, 1995), "slower"),
     ]

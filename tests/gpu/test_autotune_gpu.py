@@ -17,13 +17,13 @@ def kernels():
 
 
 def test_the_first_of_the_fastest_wins_and_the_arguments_are_as_after_one_call(kernels):
-    tuned = warpgauge.autotune(kernels.configs(WORK=[4000, 2000, 1000, 1000], TAG=range(4)), ["count"])(
+    tuned = warpgauge.autotune(kernels.configs(WORK=[80000, 40000, 20000, 20000], TAG=range(4)), ["count"])(
         kernels.add_into
     )
     x, total = kernels.ones(1000), kernels.ones(1000)
     tuned[(1,)](x, total, 1000)
     assert total.tolist() == [2] * 1000
-    assert tuned.best_config.kwargs == {"WORK": 1000, "TAG": 2} and list(tuned.cache.values()) == [tuned.best_config]
+    assert tuned.best_config.kwargs == {"WORK": 20000, "TAG": 2} and list(tuned.cache.values()) == [tuned.best_config]
     timings = tuned.configs_timings
     assert min(timings, key=timings.get) == tuned.best_config and len(timings) == 4 and tuned.bench_time > 0
     assert "listed first of the 2 that tie" in tuned.explain()
