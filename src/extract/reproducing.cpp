@@ -39,6 +39,8 @@ Results run_alone(const Origin& origin, const Path& file, Cache cache, const run
   suite::Job job = workloads::hlo_job({.name = file.stem()}, file);
   job.settings.xla_flags = flags_of(origin);
   job.settings.hlo.roofline = false;
+  // The question is one of 10%.
+  job.settings.limits = {.max_time_ns = kSecond, .precision = kTolerance / 10};
   if (cache == Cache::kCold) job.settings.cache = cache;
   if (origin.row && origin.row->runtime == "jax" && !options.target.plugin) {
     job.settings.hlo.runtime = suite::Runtime::kJax;

@@ -114,6 +114,11 @@ def test_another_tile_algorithm_or_backend_is_autotuning(diff):
         assert result["structural_changes"] == 0
     # A newer XLA prints more fields.
     assert diff(fused(4), fused(4, group_size=0, is_tma_allowed=False))["changes"] == []
+    # The autotuner does not transpose an operand.
+    [change] = diff(
+        library(1), library(5).replace('rhs_contracting_dimensions": ["0"]', 'rhs_contracting_dimensions": ["1"]')
+    )["changes"]
+    assert "autotuning" not in change["causes"]
     # The autotuner keeps the precision.
     [change] = diff(fused(4), library(1, precision="HIGHEST"))["changes"]
     assert "autotuning" not in change["causes"] and differences(change)["math"] == ("f32", "f32 highest")

@@ -9,7 +9,7 @@ from locations import ROOT
 
 pytestmark = pytest.mark.gpu
 
-QUICK = ("--device", "gpu", "--max-time", "0.2s")
+QUICK = ("--device", "gpu", "--max-time", "0.1s")
 
 
 def test_two_compilations_of_gpt2_and_its_five_costliest_instructions(warpgauge):

@@ -100,6 +100,7 @@ int run_extract(const Arguments& arguments) {
     options.target.device = origin.row ? origin.row->device : workloads::optimized_for(*origin.module);
   std::vector<Reproducer> reproducers;
   std::set<std::string> names;
+  int signal = 0;
   for (const hlo::Instruction* instruction : chosen) {
     Reproducer& reproducer = reproducers.emplace_back(extract::describe_reproducer(origin, *instruction));
     const Path file = folder / free_file_name(reproducer.instruction, names);
@@ -111,7 +112,8 @@ int run_extract(const Arguments& arguments) {
     try {
       if (times) extract::time_reproducer(origin, *instruction, file, options, reproducer);
     } catch (const Interrupted& interruption) {
-      return 128 + interruption.signal;
+      signal = interruption.signal;
+      break;
     }
     options.announces = false;
   }
@@ -119,6 +121,7 @@ int run_extract(const Arguments& arguments) {
   object["reproducers"] = to_json_value(reproducers);
   print(arguments.enabled("json") ? json_text(object)
                                   : report::reproducers_text(reproducers, Terminal::standard_output()));
+  if (signal != 0) return 128 + signal;
   return std::ranges::any_of(reproducers, [](const Reproducer& each) { return each.error.has_value(); }) ? kExitFinding
                                                                                                          : kExitOk;
 }

@@ -74,7 +74,8 @@ class Describer {
   void name_work(const Part& part) {
     ModuleChange& change = description_.change;
     const Value& value = part.heaviest();
-    change.work = operation_name(value) + " " + result_text(*value.instruction, false);
+    const std::vector<const Shape*> results = results_of(*value.instruction);
+    change.work = operation_name(value) + (results.empty() ? "" : " " + to_text(*results[0]));
     if (std::string source = part.outline.sources.location_of(*part.lead->origin); !source.empty())
       change.source = std::move(source);
     if (const std::string_view name = part.lead->origin->metadata().text(metadata_field::kOpName); !name.empty())
@@ -228,6 +229,9 @@ class Describer {
       is_other_work |= add("math", [](const Part& part) { return math_of(*part.heaviest().instruction); });
       is_other_work |= std::max(before.flops, after.flops) > kPadding * std::min(before.flops, after.flops);
     }
+    // The autotuner picks a library's algorithm for the problem that it is given, in the layouts that it is given.
+    if (old_work.opcode == Opcode::kCustomCall && old_work.target() == new_work.target())
+      is_other_work |= !setting_differences(settings_of(old_work).fixed, settings_of(new_work).fixed).empty();
     const size_t listed = description_.change.differences.size();
     const bool is_heavy = before.heaviest().role == Role::kHeavy && before.heaviest().label == after.heaviest().label;
     const bool is_retuned = is_heavy && !is_other_work && add_algorithm();
