@@ -191,7 +191,7 @@ class Differ {
     // The autotuner's mistakes are close calls. Another compiler may have taken the best candidate away.
     const auto [least, most] = std::minmax({price_of(0, entry), price_of(1, entry)});
     const bool is_far = diff_.has_times() && provenance_.same_compiler == false && most > kCloseCall * least;
-    const auto usual = is_far ? std::vector{kAutotuning, kCompiler} : std::vector{kAutotuning};
+    auto usual = is_far ? std::vector{kAutotuning, kCompiler} : std::vector{kAutotuning};
     if (!backends) return usual;
     const bool products = diff::is_product(*outlines_[0]->heaviest(unit(0, entry.first[0][0])).instruction) ||
                           entry.description.has_retuned_product;
