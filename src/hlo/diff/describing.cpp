@@ -213,7 +213,12 @@ class Describer {
       }
       return values.empty() ? "none" : shorten(join(values, ", "), 80);
     };
-    if (!add_results("result", false) && !add_results("layout", true) && !add("operands", own_operands))
+    const auto applied = [](const Part& part) {
+      const std::span<Computation*> callees = part.heaviest().instruction->callees;
+      return callees.empty() ? "none" : std::string(callees[0]->root->opcode_name());
+    };
+    if (!add("applies", applied) && !add_results("result", false) && !add_results("layout", true) &&
+        !add("operands", own_operands))
       add("constants", constants);
   }
 

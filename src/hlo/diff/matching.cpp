@@ -7,6 +7,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "base/hash.hpp"
 #include "hlo/diff/settings.hpp"
 
 namespace wg::hlo::diff {
@@ -119,16 +120,24 @@ class Matcher {
 
   // A model's layers have the same forms, so the surest evidence goes first, and what is left over is what changed.
   void find_twins() {
-    matching_.twins = pair_off<Unit>(
-        units(), open_,
-        {[](const Unit& u) { return mix(u.form, u.place.upstream); },
-         [](const Unit& u) { return mix(u.form, u.place.downstream); },
-         [](const Unit& u) { return mix(u.form, u.place.parameters, u.place.near, u.place.op_name); },
-         [](const Unit& u) { return mix(u.form, u.place.near, origin_of(u.place)); },
-         [](const Unit& u) { return mix(u.form, u.place.near, u.place.op_name); },
-         [](const Unit& u) { return if_named(u.place, mix(u.form, u.place.source)); },
-         [](const Unit& u) { return if_named(u.place, u.form); },
-         [](const Unit& u) { return mix(u.form, u.place.near); }, [](const Unit& u) { return mix(u.form, 0); }});
+    const auto take = [&](std::initializer_list<KeyOf<Unit>> keys) {
+      std::ranges::copy(pair_off<Unit>(units(), open_, keys), std::back_inserter(matching_.twins));
+    };
+    take({[](const Unit& u) { return mix(u.form, u.place.upstream); },
+          [](const Unit& u) { return mix(u.form, u.place.downstream); }});
+    // A compiler numbers everything anew, but an edit of the text does not.
+    constexpr size_t kEnoughToTell = 10;
+    const bool names_hold = matching_.twins.size() >= kEnoughToTell &&
+                            std::ranges::all_of(matching_.twins, [&](const Both<uint32_t>& twin) {
+                              return unit(0, twin[0]).instruction->name == unit(1, twin[1]).instruction->name;
+                            });
+    if (names_hold) take({[](const Unit& u) { return mix(u.form, hash64(u.instruction->name)); }});
+    take({[](const Unit& u) { return mix(u.form, u.place.parameters, u.place.near, u.place.op_name); },
+          [](const Unit& u) { return mix(u.form, u.place.near, origin_of(u.place)); },
+          [](const Unit& u) { return mix(u.form, u.place.near, u.place.op_name); },
+          [](const Unit& u) { return if_named(u.place, mix(u.form, u.place.source)); },
+          [](const Unit& u) { return if_named(u.place, u.form); },
+          [](const Unit& u) { return mix(u.form, u.place.near); }, [](const Unit& u) { return mix(u.form, 0); }});
     for (const size_t side : {0, 1}) {
       is_open_[side].resize(outlines_[side]->units.size());
       for (const uint32_t i : open_[side]) is_open_[side][i] = true;
@@ -263,7 +272,9 @@ class Matcher {
   // One operation in the place of another.
   void link_replacements() {
     Both<Indices> open{orphans(0), orphans(1)};
-    const auto pairs = pair_off<Unit>(units(), open, {[](const Unit& u) { return u.place.downstream; }});
+    const auto pairs = pair_off<Unit>(units(), open,
+                                      {[](const Unit& u) { return u.place.downstream; },
+                                       [](const Unit& u) { return mix(u.place.near, u.place.parameters); }});
     for (const auto& [before, after] : pairs) link(node(0, before), node(1, after));
   }
 
