@@ -56,8 +56,11 @@ class Cuda:
             kernel.max_dynamic_shared_size_bytes = shared
         values = tuple(np.uint64(a.data_ptr()) if torch.is_tensor(a) else np.int32(a) for a in arguments)
         grid, block = (size if isinstance(size, tuple) else (size,) for size in (grid, block))
-        # The default keeps the tensors alive.
-        return lambda _=arguments: kernel(grid, block, values, shared_mem=shared)
+
+        def launch(keeps_alive: Any = arguments) -> None:
+            kernel(grid, block, values, shared_mem=shared)
+
+        return launch
 
 
 def rand(*shape: int, dtype: torch.dtype = torch.float32) -> torch.Tensor:

@@ -142,10 +142,16 @@ std::optional<Diagnosis> mend_barriers(const Case& subject, Scenario& scenario) 
   const double each = scenario.sum(passes) / (scenario.blocks * scenario.warps_per_block);
   const double between =
       1 / share_of_executions(scenario, [](const Item& item) { return item.sort == Sort::kBarrier; });
-  // One or two are the price of sharing anything, and with much work between them the waits have other causes.
+  // One or two are the price of sharing anything, and with much work between them that all warps share, the
+  // waits have other causes.
   constexpr double kFewest = 3;
   constexpr double kLongestStretch = 64;
-  if (each < kFewest || between > kLongestStretch) return std::nullopt;
+  const double waiting = scenario.sum([](const Item& item) {
+    return (item.awaited_executions + (item.sort == Sort::kBarrier ? item.executions : 0)) * item.cycles;
+  });
+  const double working =
+      scenario.sum([](const Item& item) { return item.sort != Sort::kBarrier ? item.executions * item.cycles : 0; });
+  if (each < kFewest || (between > kLongestStretch && waiting < working)) return std::nullopt;
   const bool is_stepwise = std::ranges::any_of(scenario.items, [](const Item& item) {
     return sass::is_shared(item.sort) && item.is_in_loop && item.working_threads > 0 &&
            item.working_threads < (item.threads + kLanes * item.awaited_executions) / 2;
@@ -157,7 +163,7 @@ std::optional<Diagnosis> mend_barriers(const Case& subject, Scenario& scenario) 
     item.awaited_executions /= each;
   }
   return Diagnosis{
-      wg::format("each block of {} threads passes {} barriers, one for every {:.0f} instructions",
+      wg::format("each block of {} threads passes {} barriers or fences, one for every {:.0f} instructions",
                  subject.launch->threads(), format_count(std::llround(each)), between),
       "exchange values by shuffles within a warp, give each thread more to do between barriers, or use smaller blocks",
       std::nullopt, worst};

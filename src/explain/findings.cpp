@@ -11,7 +11,7 @@ namespace {
 struct NamedRule {
   std::string_view kind;
   Rule* mend;
-  // Less than 1 for a remedy that helps nearly any kernel that waits, and so is seldom the cause beside another.
+  // Less than 1 for a fault that others bring with them, or a remedy that helps nearly any kernel that waits.
   double weight = 1;
 };
 
@@ -22,11 +22,11 @@ constexpr NamedRule kRules[] = {{"spill", mend_spill},
                                 {"f64", mend_f64},
                                 {"bank_conflicts", mend_bank_conflicts},
                                 {"uncoalesced", mend_uncoalesced},
-                                {"divergence", mend_divergence},
+                                {"divergence", mend_divergence, 0.9},
                                 {"small_grid", mend_small_grid},
                                 {"tail", mend_tail},
-                                {"low_occupancy", mend_low_occupancy},
-                                {"barriers", mend_barriers},
+                                {"low_occupancy", mend_low_occupancy, 0.9},
+                                {"barriers", mend_barriers, 0.9},
                                 {"narrow_loads", mend_narrow_loads, 0.75}};
 
 // The model cannot tell less than this share of a kernel's time from nothing.

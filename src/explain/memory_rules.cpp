@@ -46,6 +46,17 @@ bool streams(const Item& item) {
          item.working_threads >= kMostly * kLanes * item.executions && item.l2_sectors >= kMostly * item.sectors;
 }
 
+// An update that the hardware lacks is a short loop that compares and swaps until it succeeds. Empty for any other.
+std::pair<size_t, size_t> retry_loop(const std::vector<sass::Instruction>& code, size_t atomic) {
+  constexpr size_t kLongest = 16;
+  if (!code[atomic].has("CAS") && !code[atomic].has("CAST")) return {};
+  for (size_t i = atomic; i < std::min(code.size(), atomic + kLongest); ++i) {
+    if (code[i].opcode == "BRA" && !code[i].targets.empty() && code[i].targets[0] <= atomic)
+      return {code[i].targets[0], i + 1};
+  }
+  return {};
+}
+
 void remove_local_memory(Scenario& scenario) {
   const double local_share = share_of_executions(scenario, [](const Item& item) { return sass::is_local(item.sort); });
   for (Item& item : scenario.items) item.scale(sass::is_local(item.sort) ? 0 : 1);
@@ -208,7 +219,10 @@ std::optional<Diagnosis> mend_atomics(const Case& subject, Scenario& scenario) {
   const bool is_global = culprit.sort == Sort::kGlobalAtomic;
   // As if a block, or at least a warp, had summed up first.
   const double fewer = std::min(1.0 / 8, scenario.blocks / count);
-  for (Item& item : scenario.items) item.scale(is_atomic(item) ? fewer : 1);
+  const auto [first, end] =
+      subject.kernel != nullptr ? retry_loop(subject.kernel->code, *worst) : std::pair<size_t, size_t>();
+  for (size_t i = 0; i < scenario.items.size(); ++i)
+    scenario.items[i].scale(is_atomic(scenario.items[i]) || (i >= first && i < end) ? fewer : 1);
   if (count >= scenario.blocks * scenario.warps_per_block) scenario.unexplained = 0;
   std::string detail = wg::format("{} atomic updates of {} memory in a launch", format_count(std::llround(count)),
                                   is_global ? "global" : "shared");

@@ -12,8 +12,22 @@ namespace {
 
 using analysis::OccupancyLimit;
 
+// A grid that fills no more than this share of the card is what holds its warps back.
+constexpr double kSmallGridWaves = 0.5;
+
 double waves_of(const Case& subject, const Scenario& scenario) {
   return scenario.blocks / (scenario.resident_blocks * subject.card.multiprocessors);
+}
+
+// Into how many parts a thread's work could be split. One that loads many elements in turn can hand some to others. A
+// long chain of arithmetic seldom can, and is only asked to where whole SMs are idle.
+double parts_of_a_thread(const Case& subject, const Scenario& scenario) {
+  if (subject.is_partial) return INFINITY;
+  constexpr double kShortestThread = 32;
+  const bool counts_all = scenario.blocks < subject.card.multiprocessors;
+  const double parts = scenario.sum(
+      [&](const Item& item) { return std::max(item.waits, counts_all ? item.executions / kShortestThread : 0); });
+  return std::max(1.0, parts / (scenario.blocks * scenario.warps_per_block));
 }
 
 // What holds it back, and what to do.
@@ -41,7 +55,7 @@ std::optional<Diagnosis> mend_low_occupancy(const Case& subject, Scenario& scena
   if (!subject.occupancy || feeds_tensor_cores(scenario)) return std::nullopt;
   const analysis::Occupancy& occupancy = *subject.occupancy;
   const bool is_launched = subject.launch != nullptr;
-  if (occupancy.share() > (is_launched ? 0.5 : 0.25) || (is_launched && waves_of(subject, scenario) <= 1))
+  if (occupancy.share() > (is_launched ? 0.5 : 0.25) || (is_launched && waves_of(subject, scenario) <= kSmallGridWaves))
     return std::nullopt;
   const auto [limit, advice] = limit_and_advice(subject, scenario);
   // Registers can seldom be more than halved.
@@ -51,7 +65,11 @@ std::optional<Diagnosis> mend_low_occupancy(const Case& subject, Scenario& scena
   } else {
     scenario.resident_blocks *= more;
   }
-  if (is_launched && waves_of(subject, scenario) <= 1) scenario.wave_rounding = 1;
+  if (const double waves = is_launched ? waves_of(subject, scenario) : 2; waves <= 1) {
+    scenario.wave_rounding = 1;
+    // A grid that was sized for what an SM holds grows with that.
+    scenario.blocks *= std::min(1 / waves, parts_of_a_thread(subject, scenario));
+  }
   const bool assumes_block = !is_launched && !subject.kernel->facts.required_block;
   return Diagnosis{wg::format("an SM holds {} of its {} warps, too few to hide their waits, because of {}",
                               occupancy.warps, occupancy.most_warps, limit),
@@ -66,13 +84,9 @@ std::optional<Diagnosis> mend_small_grid(const Case& subject, Scenario& scenario
   const int multiprocessors = subject.card.multiprocessors;
   const double waves = waves_of(subject, scenario);
   const bool leaves_some_idle = scenario.blocks < multiprocessors;
-  if (!leaves_some_idle && (waves > 0.5 || feeds_tensor_cores(scenario))) return std::nullopt;
-  // Only threads that do several things in turn can hand some to others.
-  const double warps = scenario.blocks * scenario.warps_per_block;
-  constexpr double kShortestThread = 32;
-  const double length = scenario.sum([](const Item& item) { return item.executions; }) / warps;
-  const double divisible = subject.is_partial ? 1 / waves : std::max(1.0, length / kShortestThread);
-  const double more = std::min(divisible, feeds_tensor_cores(scenario) ? scenario.imbalance : 1 / waves);
+  if (!leaves_some_idle && (waves > kSmallGridWaves || feeds_tensor_cores(scenario))) return std::nullopt;
+  const double more =
+      std::min(parts_of_a_thread(subject, scenario), feeds_tensor_cores(scenario) ? scenario.imbalance : 1 / waves);
   const std::string detail =
       leaves_some_idle
           ? wg::format("its {} {} of the {} SMs idle",

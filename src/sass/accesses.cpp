@@ -133,6 +133,7 @@ void Accesses::add_shared(const Instruction& instruction, const Lanes& addresses
 // Blocks may share their data, so the sum over blocks is held to the range between the first and the last address.
 void Accesses::finish(Profile& profile) const {
   std::vector<Span> spans;
+  spans.reserve(spans_.size());
   for (const auto& [position, span] : spans_) spans.push_back(span);
   std::ranges::sort(spans, {}, &Span::first);
   std::array<IntervalUnion, 2> ranges;

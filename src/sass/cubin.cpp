@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 
 #include "base/error.hpp"
@@ -31,7 +30,7 @@ std::string_view part_of(std::string_view bytes, uint64_t offset, uint64_t size)
 template <typename Value>
 Value read_at(std::string_view bytes, uint64_t offset) {
   Value value;
-  std::memcpy(&value, part_of(bytes, offset, sizeof value).data(), sizeof value);
+  part_of(bytes, offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

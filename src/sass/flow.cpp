@@ -148,10 +148,13 @@ int latency_of(Sort sort) {
 
 void mark_cycles(std::vector<Instruction>& code) {
   constexpr int kBranchCycles = 10;
+  constexpr int kFenceCycles = 500;
   std::array<int64_t, kRegisterCount> ready_at{};
   int64_t now = 0;
   for (Instruction& instruction : code) {
-    int64_t issued_at = now + (instruction.sort == Sort::kBranch ? kBranchCycles : 2);
+    int64_t issued_at = now + (instruction.opcode == "MEMBAR"      ? kFenceCycles
+                               : instruction.sort == Sort::kBranch ? kBranchCycles
+                                                                   : 2);
     for_each_input(instruction, [&](int input) { issued_at = std::max(issued_at, ready_at[input]); });
     instruction.cycles = static_cast<int>(issued_at - std::exchange(now, issued_at));
     std::fill_n(&ready_at[instruction.result], instruction.result_registers, now + latency_of(instruction.sort));

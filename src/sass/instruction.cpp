@@ -27,7 +27,7 @@ constexpr std::pair<Sort, std::string_view> kOpcodes[] = {
     {Sort::kSpecial, "BREV F2F F2I FCHK FLO FRND I2F MUFU POPC"},
     {Sort::kTensor, "BGMMA BMMA DMMA HGMMA HMMA IGMMA IMMA OMMA QGMMA QMMA UTCHMMA UTCIMMA UTCOMMA UTCQMMA"},
     {Sort::kShuffle, "CREDUX MATCH MOVM REDUX SHFL"},
-    {Sort::kBarrier, "BAR UCGABAR_WAIT"},
+    {Sort::kBarrier, "BAR MEMBAR UCGABAR_WAIT"},
     {Sort::kBranch, "BPT BRA BREAK BRX BRXU BSSY BSYNC CALL EXIT JMP JMX JMXU KILL RET WARPSYNC"},
     {Sort::kTexture, "SUATOM SULD SURED SUST TEX TLD TLD4 TMML TXD TXQ"},
     {Sort::kBulkCopy, "UBLKCP UBLKRED UTMALDG UTMAREDG UTMASTG"},
@@ -42,7 +42,7 @@ constexpr std::pair<Sort, std::string_view> kOpcodes[] = {
     {Sort::kLocalStore, "STL"},
     {Sort::kOther,
      "ACQBULK ACQSHMINIT ARRIVES B2R BMOV CCTL CCTLL CCTLT CGAERRBAR DEPBAR ELECT ENDCOLLECTIVE ERRBAR "
-     "FENCE GETLMEMBASE LDC LDGDEPBAR LDT LDTM LEPC MEMBAR NANOSLEEP NANOTRAP NOP PMTRIG PREEXIT QSPC "
+     "FENCE GETLMEMBASE LDC LDGDEPBAR LDT LDTM LEPC NANOSLEEP NANOTRAP NOP PMTRIG PREEXIT QSPC "
      "R2B REDAS RPCMOV RTT S2R SETCTAID SETLMEMBASE STAS STT STTM SYNCS UBLKPF UCGABAR_ARV "
      "UGETNEXTWORKID UMEMSETS UREDGR USETMAXREG USETSHMSZ USTGR UTCATOMSWS UTCBAR UTCCP UTCSHIFT "
      "UTMACCTL UTMACMDFLUSH UTMAPF UVIRTCOUNT WARPGROUP WARPGROUPSET YIELD"},
@@ -115,7 +115,7 @@ Operand parse_operand(std::string_view text) {
   Operand operand;
   Cursor cursor{text};
   if (const auto bits = take_hex(cursor)) return {.kind = Operand::kNumber, .value = *bits};
-  if (text.size() > 0 && is_digit(text[text.size() > 1 && text[0] == '-' ? 1 : 0])) {
+  if (!text.empty() && is_digit(text[text.size() > 1 && text[0] == '-' ? 1 : 0])) {
     if (const auto real = parse_real(text)) return {.kind = Operand::kNumber, .real = *real};
   }
   operand.negated = cursor.take_one_of("-!");
