@@ -1,6 +1,6 @@
 """Does `--explain` put a planted fault first, is its estimate what mending it gains, and how does Nsight Compute do?
 
-Each pair of slow_kernels.py is timed, and then timed again and explained. The findings without counters are those of
+Each slow kernel of slow_kernels.py is timed, and then it and its twin are timed and explained. The findings without counters are those of
 the same launches, from their recordings with the counters taken out. It needs a GPU that allows counters, nvcc,
 PyTorch, Triton and CuPy, and for --ncu Nsight Compute.
 """
@@ -54,17 +54,18 @@ WORDS_OF_NCU = {
 }
 
 
-def launches(pairs: list[Pair], folder: Path) -> Iterator[tuple[str, Launch]]:
+def launches(names: list[str], folder: Path) -> Iterator[tuple[str, Launch]]:
     cuda = Cuda(folder / "slow_kernels.cubin")
-    for pair in pairs:
-        yield from zip([pair.name, f"{pair.name}.twin"], pair.make(cuda))
+    makers = {pair.name: pair.make for pair in PAIRS}
+    for name in names:
+        yield name, makers[name.removesuffix(".twin")](cuda)[name.endswith(".twin")]
         # Nsight Compute saves all that is allocated.
         torch.cuda.empty_cache()
 
 
-def measure_all(pairs: list[Pair], folder: Path, explain: bool) -> dict[str, Row]:
+def measure_all(names: list[str], folder: Path, explain: bool) -> dict[str, Row]:
     rows = {}
-    for name, launch in launches(pairs, folder):
+    for name, launch in launches(names, folder):
         result = warpgauge.measure(launch, name=name, max_time=0.1, explain=explain)
         rows[name] = result.to_dict()["benchmarks"][0]
         result.save(folder / ("explained" if explain else "plain") / f"{name}.json")
@@ -82,17 +83,19 @@ def findings_without_counters(folder: Path, name: str) -> list[Row]:
     return findings
 
 
-def launch_for_ncu(pairs: list[Pair], folder: Path) -> None:
-    profiled_s = 0.0
-    for _, launch in launches(pairs, folder):
+def launch_for_ncu(names: list[str], folder: Path, most_s: float) -> None:
+    seconds: dict[str, float] = {}
+    for name, launch in launches(names, folder):
+        if sum(seconds.values()) > most_s:
+            break
         launch()
         torch.cuda.synchronize()
         start = time.perf_counter()
         with torch.cuda.profiler.profile():
             launch()
             torch.cuda.synchronize()
-        profiled_s += time.perf_counter() - start
-    (folder / "ncu_seconds").write_text(str(profiled_s))
+        seconds[name] = time.perf_counter() - start
+        (folder / "ncu_seconds.json").write_text(json.dumps(seconds))
 
 
 def run_ncu(names: list[str], folder: Path) -> dict[str, Row]:
@@ -136,9 +139,8 @@ def judge(pair: Pair, rows: dict[str, Row], bare: dict[str, list[Row]], ncu: dic
         judged[f"Within 2x{side}"] = 0.5 <= estimate <= 2
         judged[f"Twin accused{side}"] = bool(of_twin)
     if ncu:
-        judged["ncu's first"], text = first_of_ncu(ncu[pair.name])
+        judged["ncu's first"], text = first_of_ncu(ncu.get(pair.name, {"rules": []}))
         judged["Cause first, ncu"] = bool(re.search(WORDS_OF_NCU[pair.kind], judged["ncu's first"] + " " + text))
-        judged["Twin accused, ncu"] = bool(ncu[twin["name"]]["rules"])
     return judged
 
 
@@ -148,6 +150,7 @@ def report_counts(rows: dict[str, Row], ncu: dict[str, Row]) -> None:
         both = [
             (row["explanation"]["kernels"][0]["counters"][key], unit * float(ncu[name][metric].replace(",", "")))
             for name, row in rows.items()
+            if name in ncu
         ]
         # Less than this is what a cache happens to keep.
         errors = sorted(abs(ours / theirs - 1) for ours, theirs in both if theirs > 4e6 or key == "instructions")
@@ -164,7 +167,7 @@ def report_counts(rows: dict[str, Row], ncu: dict[str, Row]) -> None:
 
 
 def report_times(plain: dict[str, Row], rows: dict[str, Row]) -> None:
-    pairs = [(plain[name]["time"], row["time"]) for name, row in rows.items()]
+    pairs = [(row["time"], rows[name]["time"]) for name, row in plain.items()]
     inside = sum(before["ci_low_ns"] <= after["median_ns"] <= before["ci_high_ns"] for before, after in pairs)
     worst = max(abs(after["median_ns"] / before["median_ns"] - 1) for before, after in pairs)
     print(
@@ -183,26 +186,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", nargs="*", help="names of pairs (default: all)")
     parser.add_argument("--ncu", action="store_true", help="run 'ncu --set full' on them too")
+    parser.add_argument("--ncu-seconds", type=float, default=3600, help="give it no more kernels after this long")
     parser.add_argument("--out", type=Path, help="keep results and recordings here")
     parser.add_argument("--under-ncu", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     pairs = [pair for pair in PAIRS if pair.name in arguments.pairs or not arguments.pairs]
+    names = [pair.name + suffix for suffix in ["", ".twin"] for pair in pairs]
     if arguments.under_ncu:
-        return launch_for_ncu(pairs, arguments.out)
+        return launch_for_ncu(names, arguments.out, arguments.ncu_seconds)
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.out or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         compile_cuda(folder / "slow_kernels.cubin")
-        plain = measure_all(pairs, folder, explain=False)
+        plain = measure_all(names[: len(pairs)], folder, explain=False)
         os.environ["WARPGAUGE_EXPLAIN_DIR"] = str(folder / "recordings")
-        rows = measure_all(pairs, folder, explain=True)
+        rows = measure_all(names, folder, explain=True)
         bare = dict(zip(rows, ThreadPoolExecutor().map(lambda name: findings_without_counters(folder, name), rows)))
         print(next(iter(rows.values()))["gpu_uuid"])
         report_times(plain, rows)
         ncu = run_ncu(list(rows), folder) if arguments.ncu else {}
         if ncu:
-            print(f"ncu took {float((folder / 'ncu_seconds').read_text()):.1f} s.")
+            theirs_s = sum(json.loads((folder / "ncu_seconds.json").read_text()).values())
+            ours_s = sum(rows[name]["explanation"]["elapsed_ns"] for name in ncu) / 1e9
+            print(f"For {len(ncu)} kernels, ncu took {theirs_s:.1f} s and explaining {ours_s:.1f} s.")
             report_counts(rows, ncu)
     judged = [judge(pair, rows, bare, ncu) for pair in pairs]
     print_table(list(judged[0]), [list(each.values()) for each in judged])

@@ -97,6 +97,16 @@ void hold_to_counters(const Observation& launch, bool has_guesses, std::vector<I
     if (const auto sectors = count_of(count, launch))
       share_out(*sectors - ideal, &Item::sectors, &Item::ideal_sectors, is_one, items);
   };
+  // These are too rare for samples to count, and mostly behind a guard that depends on data.
+  const auto hold_requests = [&](Count count, bool (*is_one)(Sort)) {
+    const double walked = sum_over(
+        items, [&](const Item& item) { return is_one(item.sort) && item.working_threads > 0 ? item.executions : 0; });
+    const std::optional<double> requests = count_of(count, launch);
+    if (!requests || walked == 0 || !has_guesses) return;
+    for (Item& item : items) item.scale(is_one(item.sort) ? *requests / walked : 1);
+  };
+  hold_requests(kAtomicRequests, [](Sort sort) { return sort == Sort::kGlobalAtomic; });
+  hold_requests(kLocalRequests, sass::is_local);
   hold_sectors(kLoadSectors, {Sort::kGlobalLoad, Sort::kAsyncCopy});
   hold_sectors(kStoreSectors, {Sort::kGlobalStore});
   hold_sectors(kAtomicSectors, {Sort::kGlobalAtomic});

@@ -40,7 +40,7 @@ Estimator::Estimator(const Case& subject)
     const double longest_ns = launch.time_ns / (is_in_sm(unit) ? subject.actual.imbalance : 1);
     std::optional<double> counted_ns = busy_ns_of(unit, launch);
     // L2 counts the cycles in which an update enters, and not those that it waits for the one before.
-    if (unit == Unit::kAtomics && subject.kernel != nullptr)
+    if (unit == Unit::kAtomics && subject.kernel != nullptr && !subject.has_guesses)
       counted_ns = std::max(counted_ns.value_or(0), known_[unit]);
     known_[unit] = std::min(counted_ns.value_or(known_[unit]), longest_ns);
   }

@@ -109,9 +109,13 @@ std::string add_bound(const Case& subject, const Times& demands, KernelExplanati
                       title_of(roof));
   }
   const std::string share = wg::format("{}{}", about, format_percent(demands[busiest] / time_ns));
-  if (demands[busiest] * (is_in_sm(busiest) ? subject.actual.imbalance : 1) >= kBinding * time_ns) {
+  const double imbalance = is_in_sm(busiest) ? subject.actual.imbalance : 1;
+  if (demands[busiest] * imbalance >= kBinding * time_ns) {
     explanation.bound = name_of(busiest);
-    return wg::format("Bound by {}, at {} of the card's peak", title_of(busiest), share);
+    constexpr double kUneven = 1.1;
+    return wg::format("Bound by {}, at {}{} of its peak{}", title_of(busiest), about,
+                      format_percent(demands[busiest] * (imbalance > kUneven ? imbalance : 1) / time_ns),
+                      imbalance > kUneven ? " in the busiest SMs" : "");
   }
   explanation.bound = time_ns < kShortestKernelNs ? "launch" : "latency";
   if (time_ns < kShortestKernelNs)

@@ -226,7 +226,7 @@ std::optional<Diagnosis> mend_atomics(const Case& subject, Scenario& scenario) {
   if (count >= scenario.blocks * scenario.warps_per_block) scenario.unexplained = 0;
   std::string detail = wg::format("{} atomic updates of {} memory in a launch", format_count(std::llround(count)),
                                   is_global ? "global" : "shared");
-  if (culprit.serial_updates > 1)
+  if (culprit.serial_updates > 1 && subject.kernel != nullptr)
     detail +=
         wg::format(", of which {} follow each other on one line", format_count(std::llround(culprit.serial_updates)));
   if (!is_global && culprit.unknown_accesses == 0)

@@ -71,7 +71,7 @@ constexpr std::pair<std::string_view, Stall> kStalls[] = {
     {"branch_resolving", {"branch", Wait::kExecution}},
     {"no_instructions", {"instruction_fetch", Wait::kExecution}},
     {"imc_miss", {"constants", Wait::kExecution}},
-    {"selected", {"nothing", Wait::kExecution}},
+    {"selected", {"issuing", Wait::kExecution}},
     {"not_selected", {"their_turn"}},
     {"dispatch_stall", {"their_turn"}},
     {"math_pipe_throttle", {"a_busy_pipe"}},

@@ -1,6 +1,7 @@
 #include "explain/row.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/peaks.hpp"
 #include "analysis/spill_cost.hpp"
@@ -34,35 +35,33 @@ double lost_ns(const KernelSummary& kernel, const Benchmark& row) {
   return all > 0 ? kernel.total_ns * lost / all : kernel.total_ns;
 }
 
-// The rows stand in the order of what they lose.
+// A library's kernel can serve products of several sizes, which their times tell apart.
 void name_instruction(const Roofline& roofline, KernelExplanation& kernel) {
-  const auto found =
-      std::ranges::find_if(roofline.rows, [&](const RooflineRow& row) { return launches(row, kernel.name); });
-  if (found == roofline.rows.end()) return;
-  kernel.op = found->name;
+  const RooflineRow* nearest = nullptr;
+  const auto distance = [&](const RooflineRow& row) {
+    return std::abs(row.time_ns / row.executions - *kernel.total_ns / static_cast<double>(*kernel.count));
+  };
+  for (const RooflineRow& row : roofline.rows) {
+    if (launches(row, kernel.name) && (nearest == nullptr || distance(row) < distance(*nearest))) nearest = &row;
+  }
+  if (nearest == nullptr) return;
+  kernel.op = nearest->name;
   for (Finding& finding : kernel.findings) {
-    finding.op = found->name;
-    if (!finding.source) finding.source = found->source;
+    finding.op = nearest->name;
+    if (!finding.source) finding.source = nearest->source;
   }
 }
 
-// Nobody edits the kernels that XLA writes.
-void advise_on_module(KernelExplanation& kernel) {
-  for (Finding& finding : kernel.findings) {
-    if (finding.kind == "no_tensor_cores") {
-      finding.advice = "lower the product's precision from 'highest', or give it 16-bit inputs";
-    } else if (finding.kind == "f64") {
-      finding.advice = "keep the arrays and constants of this op in f32";
-    } else if (contains(kernel.name, "gemm_fusion")) {
-      finding.advice =
-          "XLA wrote this kernel: pad the product's sizes to multiples of 64, or time the module with "
-          "--xla_gpu_enable_triton_gemm=false";
-    } else {
-      finding.advice =
-          "XLA chose this kernel, so change the op's shapes or layout, or write it in Pallas; by hand one would " +
-          finding.advice;
-    }
-  }
+// Nobody edits the kernels that XLA or a library chooses.
+std::string advice_from_outside(const Finding& finding, bool is_module) {
+  if (finding.kind == "no_tensor_cores") return "allow TF32, or give the product 16-bit inputs";
+  if (finding.kind == "f64") return "keep its arrays and constants in f32";
+  if (finding.kind == "small_grid" || finding.kind == "tail")
+    return "batch several such operations into one, or choose sizes whose tiles fill the card";
+  if (contains(*finding.kernel, "gemm_fusion"))
+    return "pad the product's sizes to multiples of 64, or time the module with --xla_gpu_enable_triton_gemm=false";
+  return is_module ? "XLA chose this kernel: change the op's shapes or layout, or write it in Pallas"
+                   : "pad the sizes to multiples of 64, or sweep other kernels for this product";
 }
 
 void add_roof(const std::vector<ExplainedLaunch>& explained, const Card& card, Benchmark& row) {
@@ -84,8 +83,7 @@ void add_roof(const std::vector<ExplainedLaunch>& explained, const Card& card, B
                   computes ? std::optional<std::string>(name_of(math)) : std::nullopt};
   if ((computes ? roof.peak_flops_per_s : roof.peak_bytes_per_s) == 0) return;
   row.roof = roof;
-  row.notes.emplace_back(
-      "its roof is from counters, and so is for all that the kernels do, whether it is needed or not");
+  row.notes.emplace_back("its roof is from counters, so wasted work counts towards it");
 }
 
 int64_t most_to_win(const KernelExplanation& kernel) {
@@ -127,7 +125,9 @@ void add_to_row(std::vector<ExplainedLaunch> explained, const Card& card, Benchm
     KernelExplanation& kernel = kernels.emplace_back(std::move(each.explanation));
     explained_ns += *kernel.total_ns;
     if (row.roofline) name_instruction(*row.roofline, kernel);
-    if (row.workload.kind == "hlo") advise_on_module(kernel);
+    if (const bool is_module = row.workload.kind == "hlo"; is_module || row.workload.kind == "gemm") {
+      for (Finding& finding : kernel.findings) finding.advice = advice_from_outside(finding, is_module);
+    }
     std::ranges::copy_if(kernel.findings, std::back_inserter(findings), [&](const Finding& finding) {
       return static_cast<double>(*finding.recoverable_ns) >= kLeastRowShare * row.time->median_ns;
     });

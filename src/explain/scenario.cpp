@@ -40,6 +40,8 @@ void add_demands(const Item& item, int architecture, Times& cycles) {
   if (item.sort == Sort::kFloat) cycles[Unit::kFma] += lanes / f32_lanes(architecture);
   if (item.sort == Sort::kMultiply) cycles[Unit::kFma] += lanes / f32_lanes(architecture);
   if (item.sort == Sort::kBarrier) cycles[Unit::kBarriers] += item.executions * kCyclesOfABarrier;
+  // Even updates that never meet take a cycle for each sector.
+  if (item.sort == Sort::kGlobalAtomic) cycles[Unit::kAtomics] += item.sectors;
   if (item.sort == Sort::kInteger) cycles[Unit::kAlu] += lanes / kIntegerLanes;
   if (item.sort == Sort::kDouble || (item.sort == Sort::kDoubleConversion && !has_fast_doubles))
     cycles[Unit::kF64] += lanes / f64_lanes(architecture);

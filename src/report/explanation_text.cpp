@@ -21,7 +21,8 @@ std::string shares_text(const std::vector<NamedShare>& shares) {
   constexpr double kLeastShare = 0.05;
   std::vector<std::string> parts;
   for (const auto& [name, share] : shares) {
-    if (parts.size() < kMostShares && share >= kLeastShare) parts.push_back(spoken(name) + " " + format_percent(share));
+    if (parts.size() < kMostShares && share >= kLeastShare && name != "issuing")
+      parts.push_back(spoken(name) + " " + format_percent(share));
   }
   return join(parts, ", ");
 }
@@ -83,9 +84,12 @@ std::string kernel_text(const KernelExplanation& kernel, std::string_view title,
       {"Holds", resources_text(kernel)}};
   for (const auto& [name, fact] : facts)
     text += fact.empty() ? "" : paragraph(wg::format("{}: {}.", name, fact), terminal, kUnderKernel);
-  // Healthy work gets no more than that.
-  if (!kernel.lines.empty() && (!kernel.findings.empty() || kernel.bound == "latency"))
-    text += to_terminal(lines_table(kernel), terminal, kUnderKernel);
+  // Healthy work gets no more than that, and offsets help nobody who has no finding to place.
+  const auto is_telling = [&](const AnnotatedLine& line) {
+    return !line.kinds.empty() ||
+           (!line.source.starts_with('+') && (!kernel.findings.empty() || kernel.bound == "latency"));
+  };
+  if (std::ranges::any_of(kernel.lines, is_telling)) text += to_terminal(lines_table(kernel), terminal, kUnderKernel);
   for (const std::string& note : kernel.notes) text += paragraph("note: " + note + ".", terminal, kUnderKernel);
   return text;
 }
