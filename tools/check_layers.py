@@ -28,7 +28,7 @@ LISTED = {
     "device/cupti": "device/cuda device/discovery measure",
     "device": "device/cuda",
     "sass": "device/discovery",
-    "explain": "analysis sass",
+    "explain": "analysis sass trace",
     "timing": "analysis device/cuda device/cupti explain sass trace measure",
     "record/injected": "device/cuda device/cupti trace",
     "record": "cache device/cuda device/cupti device/discovery record/injected trace",

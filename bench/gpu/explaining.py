@@ -1,8 +1,8 @@
 """Does `--explain` put a planted fault first, is its estimate what mending it gains, and how does Nsight Compute do?
 
-Each slow kernel of slow_kernels.py is timed, and then it and its twin are timed and explained. The findings without counters are those of
-the same launches, from their recordings with the counters taken out. It needs a GPU that allows counters, nvcc,
-PyTorch, Triton and CuPy, and for --ncu Nsight Compute.
+Each slow kernel of slow_kernels.py is timed, and then it and its twin are timed and explained. The findings without
+counters are those of the same launches, from their recordings with the counters taken out. It needs a GPU that allows
+counters, nvcc, PyTorch, Triton and CuPy, and for --ncu Nsight Compute.
 """
 
 from __future__ import annotations

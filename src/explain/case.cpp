@@ -28,6 +28,7 @@ std::vector<Item> items_of(const sass::Kernel& kernel, const std::vector<sass::A
     Item& item = items.emplace_back(Item{activities[items.size()], instruction.sort, instruction.bytes});
     item.cycles = instruction.cycles;
     item.is_product = instruction.is_product;
+    item.gathers = instruction.gathers;
     item.is_in_loop = instruction.depth > 0;
     item.math = math_of(instruction);
     if (item.sort == Sort::kTensor) item.matrix_flops = instruction.matrix_flops();
@@ -60,15 +61,27 @@ void add_work(Case& subject) {
   subject.is_partial = profile.is_partial;
   subject.actual.items = items_of(*subject.kernel, profile.of);
   hold_to_counters(launch, profile.has_guesses, subject.actual.items);
-  subject.distinct_bytes = profile.read_bytes + profile.written_bytes;
+  subject.distinct_bytes = profile.read_bytes + profile.written_bytes + profile.unplaced_bytes;
   // What is written last is still in L2 when the kernel ends, and warm data that fits there never leaves.
   const double kept_bytes = static_cast<double>(subject.card.l2_bytes) / 2;
   if (!launch.is_cold && subject.distinct_bytes <= kept_bytes) return;
-  subject.actual.dram_read_bytes = profile.read_bytes;
+  subject.actual.dram_read_bytes = profile.read_bytes + profile.unplaced_bytes;
   subject.actual.dram_written_bytes =
       launch.is_cold
           ? std::max(0.0, profile.written_bytes - kept_bytes * profile.written_bytes / subject.distinct_bytes)
           : profile.written_bytes;
+}
+
+// Without counters, the measured time is the only check on a walk.
+bool is_refuted(const Case& subject) {
+  const auto is_uncounted = [](const Item& item) {
+    return item.executions > 0 && (item.sort == Sort::kTexture || item.sort == Sort::kBulkCopy);
+  };
+  if (std::ranges::any_of(subject.actual.items, is_uncounted)) return true;
+  // The peak of memory is exact, and the other rates are not.
+  const Times times = price(subject.actual, subject.card, subject.launch->clock_mhz);
+  return times[Unit::kDram] > 1.1 * subject.launch->time_ns ||
+         std::ranges::max(times.unit_ns) > 1.5 * subject.launch->time_ns;
 }
 
 void add_shape(Case& subject) {
@@ -103,6 +116,7 @@ Case case_of_launch(const Observation& launch, const sass::Kernel* kernel, const
   actual.dram_read_bytes = count_of(Count::kDramReadBytes, launch).value_or(actual.dram_read_bytes);
   actual.dram_written_bytes = count_of(Count::kDramWrittenBytes, launch).value_or(actual.dram_written_bytes);
   if (subject.has_guesses) subject.distinct_bytes = std::max(subject.distinct_bytes, actual.dram_read_bytes);
+  if (!subject.has_counters() && is_refuted(subject)) subject.is_partial = true;
   return subject;
 }
 

@@ -19,7 +19,7 @@ struct Case {
   Scenario actual;
   // Of global memory, whether they come from a cache or not.
   double distinct_bytes = 0;
-  // As for a sass::Profile.
+  // As for a sass::Profile. A launch is partial too if it does what a walk does not count, or less than the walk says.
   bool has_guesses = false;
   bool is_partial = false;
 

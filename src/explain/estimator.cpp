@@ -94,6 +94,10 @@ double Estimator::combined_ns(const Scenario& scenario) const {
   return root(units_together(times, scenario) + raised(total_wait_ns(times)) + raised(unexplained_ns));
 }
 
-double Estimator::time_ns(const Scenario& scenario) const { return fixed_ns_ + scale_ * combined_ns(scenario); }
+double Estimator::time_ns(const Scenario& scenario) const {
+  // No unit can pass its peak.
+  const double floor_ns = std::ranges::max(demands(scenario).unit_ns);
+  return std::max(fixed_ns_ + scale_ * combined_ns(scenario), std::min(fixed_ns_ + floor_ns, subject_.launch->time_ns));
+}
 
 }  // namespace wg::explain

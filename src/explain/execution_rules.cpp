@@ -47,7 +47,7 @@ std::optional<Diagnosis> mend_divergence(const Case& subject, Scenario& scenario
   const int64_t threads = subject.launch->threads();
   const bool is_ragged = static_cast<double>(threads) < kFullEnough * scenario.warps_per_block;
   return Diagnosis{
-      wg::format("only {:.3g} of a warp's 32 threads are at work here; full warps would issue {} fewer instructions",
+      wg::format("on average {:.3g} of a warp's 32 threads work here; full warps would issue {} fewer instructions",
                  lanes, format_percent(wasted / executions)),
       is_ragged ? wg::format("make the block's size, now {}, a multiple of 32", threads)
                 : "let the threads of a warp take the same path: branch on the warp's number, or sort the "
@@ -63,9 +63,8 @@ std::optional<Diagnosis> mend_f64(const Case& subject, Scenario& scenario) {
   const double share = share_of_executions(scenario, is_f64);
   const bool converts =
       share_of_executions(scenario, [](const Item& item) { return item.sort == Sort::kDoubleConversion; }) > 0;
-  const bool moves_doubles =
-      share_of_executions(scenario, [](const Item& item) { return sass::is_global(item.sort) && item.bytes >= 8; }) > 0;
-  const bool is_stray = converts || (!moves_doubles && subject.kernel != nullptr);
+  const bool is_stray =
+      subject.kernel != nullptr && std::ranges::none_of(subject.kernel->code, &sass::Instruction::moves_double);
   // A kernel whose data are doubles means them.
   if (!is_stray && subject.launch == nullptr) return std::nullopt;
   // The functions of doubles take up to three times the instructions, of every sort.
@@ -94,17 +93,20 @@ std::optional<Diagnosis> mend_no_tensor_cores(const Case& subject, Scenario& sce
   const double share = share_of_executions(scenario, [](const Item& item) { return item.is_product; });
   const double flops = 2 * kLanes * scenario.sum(products);
   // A product of matrices uses each value many times. One with a vector does not, and is bound by memory anyway.
-  constexpr double kLeastFlopsPerByte = 8;
-  const bool tiles = share_of_executions(scenario, [](const Item& item) { return item.sort == Sort::kSharedLoad; }) > 0;
-  const bool reuses =
-      subject.launch != nullptr && !subject.is_partial
-          ? flops >= kLeastFlopsPerByte * subject.distinct_bytes
-          : scenario.items[*worst].is_in_loop && (share > 0.5 || tiles || uses_second_axis(*subject.kernel));
+  // A filter does, but needs neither tiles nor a second axis, and its taps are seldom hundreds.
+  const auto share_of = [&](Sort sort) {
+    return share_of_executions(scenario, [&](const Item& item) { return item.sort == sort; });
+  };
+  const bool is_tiled = share_of(Sort::kSharedLoad) > 4 * share_of(Sort::kGlobalLoad);
+  const bool looks_like_one = share > 0.5 || is_tiled || uses_second_axis(*subject.kernel);
+  const double least_flops_per_byte = looks_like_one ? 8 : 64;
+  const bool reuses = subject.launch != nullptr && !subject.is_partial
+                          ? flops >= least_flops_per_byte * subject.distinct_bytes
+                          : scenario.items[*worst].is_in_loop && looks_like_one;
   constexpr double kLeastShare = 0.08;
   if (share < kLeastShare || !reuses) return std::nullopt;
 
   const bool is_f32 = subject.kernel->code[*worst].opcode.starts_with('F');
-  if (is_f32 && subject.card.architecture < 80) return std::nullopt;
   const bool is_in_loop = scenario.items[*worst].is_in_loop;
   const double loaded_bytes = sass::kSectorBytes * scenario.sum([](const Item& item) { return item.l2_sectors; });
   // Tiles for the tensor cores are fed by a small part of the loads, and at this many flops for a byte from L2.
@@ -127,7 +129,8 @@ std::optional<Diagnosis> mend_no_tensor_cores(const Case& subject, Scenario& sce
       wg::format("{} of the instructions multiply and add values from memory on the plain cores, and none uses the "
                  "tensor cores",
                  format_percent(share)),
-      is_f32 ? "use cuBLAS, wmma or tl.dot with TF32 or 16-bit inputs; in PyTorch, "
+      is_f32 ? "use cuBLAS, wmma or tl.dot with TF32 or 16-bit inputs; in Triton, drop input_precision='ieee'; in "
+               "PyTorch, "
                "torch.set_float32_matmul_precision('high')"
              : "use cuBLAS, wmma or tl.dot",
       is_f32 ? "That holds if this is a product of matrices, and if 10 bits of precision in its inputs will do."

@@ -68,7 +68,8 @@ std::vector<CubinFile> cubins_in(Input& input, const Path& path, const Path& fol
   std::erase_if(cubins, [](const CubinFile& each) { return each.cubin.kernels.empty(); });
   if (cubins.empty()) {
     throw Error(wg::format("{} holds no machine code of a kernel", input.name()),
-                "If it holds only PTX, compile it for a GPU, as with 'nvcc -arch=sm_90'.");
+                "It may be cut short, or hold only device functions, or only PTX, which 'nvcc -arch=sm_90' compiles "
+                "for a GPU.");
   }
   return cubins;
 }
@@ -89,7 +90,7 @@ void select(std::vector<CubinFile>& cubins, const Selection& selection, const st
     std::erase_if(cubins, [&](const CubinFile& each) { return each.cubin.architecture != selection.architecture; });
   if (cubins.empty())
     throw Error(wg::format("{} has no code for sm_{}", name, *selection.architecture),
-                wg::format("It has {}.", present));
+                wg::format("It has machine code for {}.", present));
   if (std::erase_if(cubins, [](const CubinFile& each) { return each.cubin.architecture < kVolta; }) > 0)
     explanation.notes.emplace_back("code for GPUs before sm_70 was left out");
   if (cubins.empty())
@@ -105,13 +106,26 @@ void select(std::vector<CubinFile>& cubins, const Selection& selection, const st
     throw Error(wg::format("no kernel of {} matches '{}'", name, *selection.kernel), "Give a part of its name.");
 }
 
+// Without times, the kinds that cost most where they occur come first.
+auto place_in_list(const KernelExplanation& kernel) {
+  constexpr std::string_view kKinds[] = {"spill", "no_tensor_cores", "f64", "low_occupancy", "narrow_loads"};
+  const auto* kind = std::ranges::find(kKinds, kernel.findings.empty() ? "" : kernel.findings[0].kind);
+  const bool spills_in_loop = kind == kKinds && kernel.code->at("local_in_loops") > 0;
+  return std::tuple(!spills_in_loop, kind, std::string_view(kernel.name), kernel.architecture->size(),
+                    std::string_view(*kernel.architecture));
+}
+
 }  // namespace
 
 Explanation explain_file(const Path& path, const Selection& selection) {
   Input input(path);
   const TemporaryFolder folder;
   const std::string_view start = input.peek(4096);
-  if (trim(start).starts_with('{') && contains(start, "\"card\"")) return explain_recording(input, path, folder.path());
+  if (trim(start).starts_with('{') && contains(start, "\"card\"")) {
+    if (selection.kernel || selection.architecture)
+      throw Error(wg::format("{} is the recording of one launch", input.name()), "Leave out --filter and --arch.");
+    return explain_recording(input, path, folder.path());
+  }
   Explanation explanation;
   std::vector<CubinFile> cubins = cubins_in(input, path, folder.path());
   select(cubins, selection, input.name(), explanation);
@@ -136,9 +150,7 @@ Explanation explain_file(const Path& path, const Selection& selection) {
   }
   if (unread > 0)
     explanation.notes.push_back(wg::format("the disassembler showed no code for {}", plural(unread, "kernel")));
-  std::ranges::stable_sort(explanation.kernels, {}, &KernelExplanation::name);
-  std::ranges::stable_partition(explanation.kernels,
-                                [](const KernelExplanation& kernel) { return !kernel.findings.empty(); });
+  std::ranges::stable_sort(explanation.kernels, {}, place_in_list);
   return explanation;
 }
 

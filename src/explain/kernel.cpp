@@ -73,6 +73,12 @@ KernelExplanation describe(const Case& subject, const std::string& symbol, std::
     if (const int64_t unknown = explanation.code->at("unknown"); unknown > 0)
       explanation.notes.push_back(
           wg::format("{} not understood", plural(unknown, "instruction was", "instructions were")));
+    const auto calls = std::ranges::count_if(kernel->code, [](const sass::Instruction& instruction) {
+      return instruction.calls_outside() && !instruction.is_rare;
+    });
+    if (calls > 0)
+      explanation.notes.push_back(
+          wg::format("the code behind {} was compiled apart, and was not read", plural(calls, "call")));
   }
   for (auto& [finding, position] : findings) {
     finding.kernel = explanation.name;
@@ -80,6 +86,16 @@ KernelExplanation describe(const Case& subject, const std::string& symbol, std::
     explanation.findings.push_back(std::move(finding));
   }
   return explanation;
+}
+
+bool is_sure(const Case& subject) { return subject.has_counters() || (!subject.has_guesses && !subject.is_partial); }
+
+// The second half of the sentence.
+std::string_view without_findings(const Case& subject, const KernelExplanation& explanation) {
+  if (explanation.roof_share >= kNearRoof) return "Nothing large to win.";
+  if (explanation.bound == name_of(Unit::kBlocks)) return "Launch fewer blocks, each with more to do.";
+  return is_sure(subject) ? "It has none of the faults that are looked for."
+                          : "No fault was found, but counters may show one.";
 }
 
 // The first half of the sentence.
@@ -90,23 +106,29 @@ std::string add_bound(const Case& subject, const Times& demands, KernelExplanati
     if (explanation.roof_share >= kNearRoof)
       return wg::format("Near its roof, at {} by its known flops and bytes", format_percent(*explanation.roof_share));
     return subject.kernel == nullptr ? "What bounds it cannot be told without its code or counters"
-                                     : "What bounds it cannot be told without counters, since its loops depend on data "
-                                       "or are too long to follow";
+                                     : "What bounds it cannot be told without counters: it uses textures or bulk "
+                                       "copies, or what it does depends on data or is too long to follow";
   }
+  const auto is_counted = [&](Unit unit) {
+    return unit == Unit::kDram ? subject.has_counters() : busy_ns_of(unit, *subject.launch).has_value();
+  };
   constexpr double kLeastShown = 0.01;
   for (size_t i = 0; i < kUnits; ++i) {
     const double share = demands.unit_ns[i] / time_ns;
-    if (share >= kLeastShown) explanation.units.push_back({std::string(name_of(static_cast<Unit>(i))), share});
+    // Beside what was counted, an estimate is shown only if it sets the pace.
+    if (share >= (subject.has_counters() && !is_counted(static_cast<Unit>(i)) ? kBinding : kLeastShown))
+      explanation.units.push_back({std::string(name_of(static_cast<Unit>(i))), share});
   }
   std::ranges::stable_sort(explanation.units, std::greater(), &NamedShare::share);
   const Unit roof = roof_unit(demands);
   explanation.roof_share = demands[roof] / time_ns;
   const auto busiest = static_cast<Unit>(std::ranges::max_element(demands.unit_ns) - demands.unit_ns.begin());
-  const std::string_view about = subject.has_counters() ? "" : "about ";
+  const std::string_view about = is_counted(busiest) ? "" : "about ";
   if (explanation.roof_share >= kNearRoof && explanation.findings.empty()) {
     explanation.bound = name_of(roof);
-    return wg::format("Near its roof, at {}{} of the peak of {}", about, format_percent(*explanation.roof_share),
-                      title_of(roof));
+    return wg::format("{} its roof, at {}{} of the peak of {}",
+                      is_sure(subject) ? "Near" : "Unless its data let it skip work, near", about,
+                      format_percent(*explanation.roof_share), title_of(roof));
   }
   const std::string share = wg::format("{}{}", about, format_percent(demands[busiest] / time_ns));
   const double imbalance = is_in_sm(busiest) ? subject.actual.imbalance : 1;
@@ -153,12 +175,8 @@ ExplainedLaunch explain_launch(const Observation& launch, const sass::Kernel* ke
   }
 
   explanation.sentence = add_bound(subject, demands, explanation);
-  const bool is_sure =
-      subject.has_counters() || (!subject.has_guesses && kernel != nullptr) || explanation.roof_share >= kNearRoof;
   if (explanation.findings.empty()) {
-    explanation.sentence += explanation.roof_share >= kNearRoof ? ". Nothing large to win."
-                            : is_sure ? ". No fault was found that would win much."
-                                      : ". No fault was found, but those that depend on data show only in counters.";
+    explanation.sentence += wg::format(". {}", without_findings(subject, explanation));
   } else {
     const Finding& first = explanation.findings.front();
     const auto gain_ns = static_cast<double>(*first.recoverable_ns);
@@ -173,8 +191,9 @@ KernelExplanation explain_code(const sass::Kernel& kernel) {
   KernelExplanation explanation = describe(subject, kernel.facts.symbol, findings_of_code(subject));
   explanation.registers = kernel.facts.registers;
   explanation.shared_memory_bytes = kernel.facts.shared_bytes;
-  explanation.sentence = explanation.findings.empty() ? "Its code shows no fault."
-                                                      : wg::format("Start with {}.", explanation.findings.front().kind);
+  explanation.sentence = explanation.findings.empty()
+                             ? "It has none of the faults that code alone shows."
+                             : wg::format("Its code alone suggests {}.", explanation.findings.front().kind);
   return explanation;
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "explain/rules.hpp"
 
@@ -20,19 +21,27 @@ bool is_scattered(const Item& item) {
   return (reads_global(item) || item.sort == Sort::kGlobalStore) && item.sectors > kScattered * item.ideal_sectors;
 }
 
+// Time that nothing accounts for is put down to these requests to memory, as far as they are many beside the
+// instructions: an SM issues about four of those in the time of one request.
+void claim_unexplained(Scenario& scenario, double requests) {
+  const double executions = scenario.sum([](const Item& item) { return item.executions; });
+  scenario.unexplained *= std::max(0.0, 1 - 4 * requests / executions);
+}
+
 std::string sectors_each(const Item& item, double sectors) { return wg::format("{:.3g}", sectors / item.executions); }
 
 // Addresses that come from data cannot be followed, but time that nothing else accounts for is likely theirs.
 std::optional<Diagnosis> suspect_gather(const Case& subject, Scenario& scenario) {
   const auto unknown = [](const Item& item) {
-    return item.sort != Sort::kGlobalAtomic && sass::is_global(item.sort) ? item.unknown_accesses : 0;
+    return item.gathers && item.sort != Sort::kGlobalAtomic && sass::is_global(item.sort) ? item.unknown_accesses : 0;
   };
   const std::optional<size_t> worst = worst_item(scenario, unknown);
-  // Unless some addresses are known, the fault may lie in what was seen of the parameters.
-  const double known = scenario.sum(
-      [](const Item& item) { return sass::is_global(item.sort) && item.unknown_accesses == 0 ? item.sectors : 0; });
-  if (!worst || known == 0 || subject.has_counters() || scenario.unexplained == 0) return std::nullopt;
-  scenario.unexplained = 0;
+  const double accesses =
+      scenario.sum([](const Item& item) { return sass::is_global(item.sort) ? item.executions : 0; });
+  constexpr double kLeastShare = 0.1;
+  if (scenario.sum(unknown) <= kLeastShare * accesses || subject.has_counters() || scenario.unexplained == 0)
+    return std::nullopt;
+  claim_unexplained(scenario, kLanes * scenario.sum(unknown));
   return Diagnosis{"some addresses come from data, and the kernel takes longer than it would if they were neighbours",
                    "sort or group the indices, so that the threads of a warp touch neighbouring addresses",
                    "This is only suspected: counters would tell.", worst};
@@ -57,15 +66,37 @@ std::pair<size_t, size_t> retry_loop(const std::vector<sass::Instruction>& code,
   return {};
 }
 
+std::string advice_on_local_memory(const sass::Kernel& kernel) {
+  const auto is_variable = [](const sass::Operand& operand) {
+    return operand.kind == sass::Operand::kAddress && (operand.number != 1 || operand.uniform != sass::kZeroRegister);
+  };
+  const auto is_indexed = [&](const sass::Instruction& instruction) {
+    return sass::is_local(instruction.sort) && !instruction.is_rare &&
+           std::ranges::any_of(instruction.operands, is_variable);
+  };
+  if (std::ranges::any_of(kernel.code, is_indexed))
+    return "an array is indexed by a variable: unroll its loops so that every index is a constant, or keep it in "
+           "shared memory";
+  constexpr int64_t kMostRegisters = 255;
+  const int64_t registers = kernel.facts.registers;
+  if (registers >= kMostRegisters)
+    return "all 255 registers are in use, so each thread must hold less: smaller tiles, more warps, or less unrolling";
+  // Launch bounds allow a multiple of 8.
+  return wg::format(
+      "{} more than {} registers, by smaller figures in __launch_bounds__ or a larger -maxrregcount, or {}",
+      registers % 8 == 0 ? "allow" : "if they are capped, allow", registers,
+      registers % 8 == 0 ? "let each thread hold less" : "else inline the function that is given a variable's address");
+}
+
 void remove_local_memory(Scenario& scenario) {
-  const double local_share = share_of_executions(scenario, [](const Item& item) { return sass::is_local(item.sort); });
+  claim_unexplained(scenario, scenario.sum([](const Item& item) {
+    return sass::is_local(item.sort) ? item.working_threads * item.bytes / kSectorBytes : 0;
+  }));
   for (Item& item : scenario.items) item.scale(sass::is_local(item.sort) ? 0 : 1);
   // Counters include the spills that L2 wrote back.
   const double global_bytes =
       kSectorBytes * scenario.sum([](const Item& item) { return item.sort == Sort::kGlobalStore ? item.sectors : 0; });
   scenario.dram_written_bytes = std::min(scenario.dram_written_bytes, global_bytes);
-  constexpr double kMuch = 0.1;
-  scenario.unexplained = std::max(0.0, 1 - local_share / kMuch);
 }
 
 }  // namespace
@@ -76,6 +107,7 @@ std::optional<Diagnosis> mend_uncoalesced(const Case& subject, Scenario& scenari
   if (!worst) return suspect_gather(subject, scenario);
   const Item culprit = scenario.items[*worst];
   const double wasted = scenario.sum(excess) / scenario.sum([](const Item& item) { return item.sectors; });
+  claim_unexplained(scenario, scenario.sum(excess));
   for (Item& item : scenario.items) {
     if (!is_scattered(item)) continue;
     item.sectors = item.ideal_sectors;
@@ -88,7 +120,6 @@ std::optional<Diagnosis> mend_uncoalesced(const Case& subject, Scenario& scenari
   };
   scenario.dram_read_bytes = std::min(scenario.dram_read_bytes, needed(true));
   scenario.dram_written_bytes = std::min(scenario.dram_written_bytes, needed(false));
-  scenario.unexplained = 1 - wasted;
   const std::string_view access = reads_global(culprit) ? "load" : "store";
   return Diagnosis{
       wg::format(
@@ -136,28 +167,14 @@ std::optional<Diagnosis> mend_spill(const Case& subject, Scenario& scenario) {
   }
   const sass::CubinKernel& facts = subject.kernel->facts;
   std::string detail = wg::format("{} bytes a thread are in local memory, with ", facts.stack_bytes);
-  detail += count(true) > 0 ? wg::format("{} of {} accesses inside a loop", count(true), count(true) + count(false))
-                            : wg::format("{} accesses, all outside loops", count(false));
+  detail += count(true) > 0
+                ? wg::format("{} inside a loop and {} outside", plural(count(true), "access", "accesses"), count(false))
+                : wg::format("{}, all outside loops", plural(count(false), "access", "accesses"));
   if (subject.launch != nullptr && !subject.is_partial)
     detail += wg::format("; they move {} in a launch", format_bytes(moved_bytes));
-  const std::vector<sass::Operand>& operands = subject.kernel->code[*worst].operands;
-  const bool is_indexed = std::ranges::any_of(operands, [](const sass::Operand& operand) {
-    return operand.kind == sass::Operand::kAddress && (operand.number != 1 || operand.uniform != sass::kZeroRegister);
-  });
-
+  const std::string advice = advice_on_local_memory(*subject.kernel);
   remove_local_memory(scenario);
-  constexpr int64_t kMostRegisters = 255;
-  return Diagnosis{
-      detail,
-      is_indexed ? "an array is indexed by a variable: unroll its loops so that every index is a constant, "
-                   "or keep it in shared memory"
-      : facts.registers >= kMostRegisters
-          ? "all 255 registers are in use, so each thread must hold less: smaller tiles, more warps, or less "
-            "unrolling"
-          : wg::format("allow more than {} registers, by smaller figures in __launch_bounds__ or a larger "
-                       "-maxrregcount, or let each thread hold less",
-                       facts.registers),
-      std::nullopt, worst};
+  return Diagnosis{detail, advice, std::nullopt, worst};
 }
 
 std::optional<Diagnosis> mend_narrow_loads(const Case& subject, Scenario& scenario) {
@@ -200,10 +217,10 @@ std::optional<Diagnosis> mend_narrow_loads(const Case& subject, Scenario& scenar
     const double one_wave = std::min(scenario.blocks, scenario.resident_blocks * subject.card.multiprocessors);
     scenario.blocks = std::max(scenario.blocks * fewer_waits, one_wave);
   }
-  return Diagnosis{wg::format("each thread loads {} at a time, and has {:.3g} bytes under way when it waits",
-                              width == 1 ? "1 byte" : wg::format("{} bytes", width), under_way),
+  return Diagnosis{wg::format("each thread loads {} at a time, and has {} under way when it waits",
+                              plural(width, "byte"), plural(std::llround(under_way), "byte")),
                    "load 16 bytes a thread, as float4 or uint4 on aligned data; in Triton, give each program more "
-                   "elements or fewer warps",
+                   "elements or fewer warps, and masks a bound that is divisible by 16",
                    std::nullopt, worst};
 }
 
@@ -217,13 +234,13 @@ std::optional<Diagnosis> mend_atomics(const Case& subject, Scenario& scenario) {
   const Item culprit = scenario.items[*worst];
   const double count = scenario.sum(updates);
   const bool is_global = culprit.sort == Sort::kGlobalAtomic;
+  claim_unexplained(scenario, count);
   // As if a block, or at least a warp, had summed up first.
   const double fewer = std::min(1.0 / 8, scenario.blocks / count);
   const auto [first, end] =
       subject.kernel != nullptr ? retry_loop(subject.kernel->code, *worst) : std::pair<size_t, size_t>();
   for (size_t i = 0; i < scenario.items.size(); ++i)
     scenario.items[i].scale(is_atomic(scenario.items[i]) || (i >= first && i < end) ? fewer : 1);
-  if (count >= scenario.blocks * scenario.warps_per_block) scenario.unexplained = 0;
   std::string detail = wg::format("{} atomic updates of {} memory in a launch", format_count(std::llround(count)),
                                   is_global ? "global" : "shared");
   if (culprit.serial_updates > 1 && subject.kernel != nullptr)

@@ -77,7 +77,7 @@ constexpr std::pair<std::string_view, Stall> kStalls[] = {
     {"math_pipe_throttle", {"a_busy_pipe"}},
     {"lg_throttle", {"memory_queue"}},
     {"tex_throttle", {"memory_queue"}},
-    {"mio_throttle", {"shared_memory_or_special_queue"}},
+    {"mio_throttle", {"shared_queue"}},
 };
 
 }  // namespace

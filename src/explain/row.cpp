@@ -9,6 +9,8 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "model/kernel_name.hpp"
+#include "trace/kernel_origin.hpp"
 
 namespace wg::explain {
 namespace {
@@ -19,7 +21,9 @@ constexpr size_t kMostSpilling = 16;
 constexpr double kLeastRowShare = 0.03;
 
 bool launches(const RooflineRow& instruction, const std::string& kernel) {
-  return std::ranges::any_of(instruction.kernels, [&](const std::string& name) { return demangle(name) == kernel; });
+  const std::string short_name = short_kernel_name(kernel);
+  return std::ranges::any_of(instruction.kernels,
+                             [&](const std::string& name) { return name == short_name || demangle(name) == kernel; });
 }
 
 // The part of its time that is lost, taken to be all where no roof is known.
@@ -53,15 +57,27 @@ void name_instruction(const Roofline& roofline, KernelExplanation& kernel) {
 }
 
 // Nobody edits the kernels that XLA or a library chooses.
-std::string advice_from_outside(const Finding& finding, bool is_module) {
+std::string advice_from_outside(const Finding& finding, std::string_view owner) {
   if (finding.kind == "no_tensor_cores") return "allow TF32, or give the product 16-bit inputs";
   if (finding.kind == "f64") return "keep its arrays and constants in f32";
   if (finding.kind == "small_grid" || finding.kind == "tail")
     return "batch several such operations into one, or choose sizes whose tiles fill the card";
   if (contains(*finding.kernel, "gemm_fusion"))
     return "pad the product's sizes to multiples of 64, or time the module with --xla_gpu_enable_triton_gemm=false";
-  return is_module ? "XLA chose this kernel: change the op's shapes or layout, or write it in Pallas"
-                   : "pad the sizes to multiples of 64, or sweep other kernels for this product";
+  if (owner == "XLA") return "XLA wrote this kernel: change the op's shapes or layout, or write it in Pallas";
+  return wg::format(
+      "this kernel is {}'s: give it contiguous arrays whose sizes are multiples of 64, or fuse or replace the op",
+      owner);
+}
+
+// Nothing for the user's own kernel.
+std::optional<std::string> owner_of(const KernelExplanation& kernel, const Benchmark& row) {
+  const std::optional<KernelOrigin> origin = trace::kernel_origin(kernel.name, "");
+  constexpr std::string_view kLibraries[] = {"cuBLAS", "cuDNN", "PyTorch"};
+  if (row.workload.kind == "kernel") return std::nullopt;
+  if (origin && std::ranges::count(kLibraries, origin->library) > 0) return origin->library;
+  if (row.workload.kind == "hlo") return "XLA";
+  return row.workload.kind == "gemm" ? std::optional<std::string>("the library") : std::nullopt;
 }
 
 void add_roof(const std::vector<ExplainedLaunch>& explained, const Card& card, Benchmark& row) {
@@ -83,7 +99,7 @@ void add_roof(const std::vector<ExplainedLaunch>& explained, const Card& card, B
                   computes ? std::optional<std::string>(name_of(math)) : std::nullopt};
   if ((computes ? roof.peak_flops_per_s : roof.peak_bytes_per_s) == 0) return;
   row.roof = roof;
-  row.notes.emplace_back("its roof is from counters, so wasted work counts towards it");
+  row.notes.emplace_back("its roof is from counters, so wasted work counts towards it and the write-back does not");
 }
 
 int64_t most_to_win(const KernelExplanation& kernel) {
@@ -125,8 +141,8 @@ void add_to_row(std::vector<ExplainedLaunch> explained, const Card& card, Benchm
     KernelExplanation& kernel = kernels.emplace_back(std::move(each.explanation));
     explained_ns += *kernel.total_ns;
     if (row.roofline) name_instruction(*row.roofline, kernel);
-    if (const bool is_module = row.workload.kind == "hlo"; is_module || row.workload.kind == "gemm") {
-      for (Finding& finding : kernel.findings) finding.advice = advice_from_outside(finding, is_module);
+    if (const std::optional<std::string> owner = owner_of(kernel, row)) {
+      for (Finding& finding : kernel.findings) finding.advice = advice_from_outside(finding, *owner);
     }
     std::ranges::copy_if(kernel.findings, std::back_inserter(findings), [&](const Finding& finding) {
       return static_cast<double>(*finding.recoverable_ns) >= kLeastRowShare * row.time->median_ns;

@@ -29,6 +29,7 @@ struct Item : sass::Activity {
   analysis::Math math = analysis::Math::kF16;
   bool is_product = false;
   bool is_in_loop = false;
+  bool gathers = false;
 
   void scale(double factor) {
     Activity::scale(factor);

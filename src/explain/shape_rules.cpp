@@ -31,7 +31,7 @@ double parts_of_a_thread(const Case& subject, const Scenario& scenario) {
 }
 
 // What holds it back, and what to do.
-std::pair<std::string, std::string> limit_and_advice(const Case& subject, const Scenario& scenario) {
+std::pair<std::string, std::string> limit_and_advice(const Case& subject) {
   const Observation* launch = subject.launch;
   switch (subject.occupancy->limit) {
     case OccupancyLimit::kRegisters:
@@ -44,7 +44,9 @@ std::pair<std::string, std::string> limit_and_advice(const Case& subject, const 
                                                                             : subject.kernel->facts.shared_bytes))),
               "ask for less shared memory, or share it among more threads"};
     default:
-      return {wg::format("its blocks of {}", plural(std::llround(scenario.warps_per_block), "warp")),
+      return {wg::format(
+                  "its blocks of {}",
+                  plural(launch != nullptr ? launch->threads() : subject.kernel->facts.threads.value_or(0), "thread")),
               "use blocks of 128 to 512 threads"};
   }
 }
@@ -57,7 +59,7 @@ std::optional<Diagnosis> mend_low_occupancy(const Case& subject, Scenario& scena
   const bool is_launched = subject.launch != nullptr;
   if (occupancy.share() > (is_launched ? 0.5 : 0.25) || (is_launched && waves_of(subject, scenario) <= kSmallGridWaves))
     return std::nullopt;
-  const auto [limit, advice] = limit_and_advice(subject, scenario);
+  const auto [limit, advice] = limit_and_advice(subject);
   // Registers can seldom be more than halved.
   const double more = std::min(1 / occupancy.share(), occupancy.limit == OccupancyLimit::kRegisters ? 2.0 : 64.0);
   if (occupancy.limit == OccupancyLimit::kBlocks) {

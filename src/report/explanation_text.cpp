@@ -1,8 +1,11 @@
 #include "report/explanation_text.hpp"
 
 #include <algorithm>
+#include <set>
+#include <span>
 
 #include "base/units.hpp"
+#include "model/distinct_names.hpp"
 #include "model/kernel_name.hpp"
 #include "report/figures.hpp"
 #include "report/paragraph.hpp"
@@ -33,13 +36,13 @@ std::string resources_text(const KernelExplanation& kernel) {
   if (kernel.shared_memory_bytes > 0) parts.push_back(format_bytes(*kernel.shared_memory_bytes) + " shared");
   if (kernel.local_memory_bytes > 0) {
     parts.push_back(format_bytes(*kernel.local_memory_bytes) + " local");
-    if (kernel.spill_ns) parts.back() += ", which costs an estimated " + format_duration(*kernel.spill_ns, 2);
+    if (kernel.spill_ns > 0) parts.back() += ", which costs an estimated " + format_duration(*kernel.spill_ns, 2);
   }
   if (kernel.occupancy) {
     parts.push_back("occupancy " + format_percent(*kernel.occupancy));
     if (*kernel.occupancy < 1) parts.back() += " by " + spoken(kernel.occupancy_limit.value_or("its shape"));
   }
-  if (kernel.waves) parts.push_back(format_significant(*kernel.waves, 3) + " waves");
+  if (kernel.waves) parts.push_back(wg::format("{:.2f} waves", *kernel.waves));
   return join(parts, "; ");
 }
 
@@ -101,25 +104,47 @@ std::string kinds_of(const KernelExplanation& kernel) {
   return join(kinds, ", ");
 }
 
-Table kernels_table(const Explanation& explanation, size_t rows) {
+// The code of a kernel for each architecture, of which those with the same findings are shown as one.
+struct ListedKernel {
+  std::string_view name;
+  std::string short_name;
+  const KernelExplanation* first = nullptr;
+  std::string architectures;
+};
+
+std::vector<ListedKernel> listed_kernels(const Explanation& explanation) {
+  std::vector<ListedKernel> listed;
+  std::map<std::pair<std::string_view, std::string>, size_t> places;
+  std::map<std::string_view, std::string> short_names;
+  for (const KernelExplanation& kernel : explanation.kernels) {
+    const auto [place, is_new] = places.try_emplace({kernel.name, kinds_of(kernel)}, listed.size());
+    if (is_new) listed.push_back({kernel.name, "", &kernel});
+    listed[place->second].architectures += (is_new ? "" : " ") + *kernel.architecture;
+    short_names.try_emplace(kernel.name, short_kernel_name(kernel.name));
+  }
+  std::vector<ShortenedName> names;
+  names.reserve(short_names.size());
+  for (auto& [name, short_name] : short_names) names.push_back({name, &short_name});
+  add_telling_words(std::move(names));
+  for (ListedKernel& kernel : listed) kernel.short_name = short_names.at(kernel.name);
+  return listed;
+}
+
+Table kernels_table(const std::vector<ListedKernel>& listed, size_t rows) {
   Table table{{{"Kernel", Align::kLeft, true},
-               {"GPU"},
+               {"GPU", Align::kLeft, true},
                {"Registers", kRight},
-               {"Shared", kRight},
+               {"Static shared", kRight},
                {"Local", kRight},
                {"Occupancy", kRight},
                {"Findings", Align::kLeft, true}}};
-  table.drop_order = {"Shared", "Occupancy", "Registers", "Local", "GPU"};
-  for (const KernelExplanation& kernel : explanation.kernels) {
-    if (table.rows.size() == rows) {
-      table.rows.push_back({Cell(more_rows(explanation.kernels.size() - rows), Style::kDim)});
-      break;
-    }
-    table.rows.push_back({short_kernel_name(kernel.name), kernel.architecture.value_or(""),
-                          format_count(*kernel.registers), format_bytes(*kernel.shared_memory_bytes),
-                          format_bytes(*kernel.local_memory_bytes),
-                          kernel.occupancy ? format_percent(*kernel.occupancy) : "", kinds_of(kernel)});
+  table.drop_order = {"Static shared", "Occupancy", "Registers", "Local", "GPU"};
+  for (const auto& [name, short_name, kernel, architectures] : std::span(listed).first(std::min(rows, listed.size()))) {
+    table.rows.push_back({short_name, architectures, format_count(*kernel->registers),
+                          format_bytes(*kernel->shared_memory_bytes), format_bytes(*kernel->local_memory_bytes),
+                          kernel->occupancy ? format_percent(*kernel->occupancy) : "", kinds_of(*kernel)});
   }
+  if (listed.size() > rows) table.rows.push_back({Cell(more_rows(listed.size() - rows) + "; see --top", Style::kDim)});
   table.drop_empty_columns();
   return table;
 }
@@ -141,25 +166,34 @@ std::string explanation_text(const Explanation& explanation, const Terminal& ter
 std::string file_explanation_text(const Explanation& explanation, size_t rows, const Terminal& terminal) {
   const std::vector<KernelExplanation>& kernels = explanation.kernels;
   if (kernels.size() == 1 && kernels[0].total_ns) return explanation_text(explanation, terminal);
-  const auto faulty =
-      std::ranges::count_if(kernels, [](const KernelExplanation& kernel) { return !kernel.findings.empty(); });
-  std::string text = paragraph(
-      faulty == 0
-          ? wg::format("The code of {} shows no fault.", plural(kernels.size(), "kernel"))
-          : wg::format("The code shows something to look at in {} of {}.", faulty, plural(kernels.size(), "kernel")),
-      terminal, "");
-  text += "\n" + to_terminal(kernels_table(explanation, rows), terminal);
-  for (size_t i = 0; i < std::min<size_t>(faulty, rows); ++i) {
-    const std::string title =
-        wg::format("{} for {}", shorten(short_kernel_name(kernels[i].name), 100), *kernels[i].architecture);
-    text += "\n" + kernel_text(kernels[i], title, terminal);
+  const std::vector<ListedKernel> listed = listed_kernels(explanation);
+  std::set<std::string_view> all;
+  std::set<std::string_view> faulty;
+  std::string details;
+  bool lacks_lines = false;
+  for (size_t i = 0; i < listed.size(); ++i) {
+    const KernelExplanation& kernel = *listed[i].first;
+    all.insert(kernel.name);
+    if (!kernel.findings.empty()) faulty.insert(kernel.name);
+    if (i >= rows || (kernel.findings.empty() && kernel.notes.empty())) continue;
+    lacks_lines |=
+        std::ranges::any_of(kernel.lines, [](const AnnotatedLine& line) { return line.source.starts_with('+'); });
+    details +=
+        "\n" + kernel_text(kernel, wg::format("{} for {}", shorten(listed[i].short_name, 100), *kernel.architecture),
+                           terminal);
   }
-  text += "\n";
+  std::string text = paragraph(
+      wg::format("The code alone suggests a fault in {} of {}. Faults of addresses, branches, atomics or the grid, and "
+                 "what any fault costs, need 'warpgauge run --explain'.",
+                 faulty.empty() ? "none" : format_count(std::ssize(faulty)), plural(all.size(), "kernel")),
+      terminal, "");
+  text += "\n" + to_terminal(kernels_table(listed, rows), terminal) + details + "\n";
   for (const std::string& note : explanation.notes) text += paragraph("note: " + note + ".", terminal, "");
-  return text + paragraph(
-                    "Nothing ran, so nothing here is a time, and occupancy leaves out dynamic shared memory. What a "
-                    "finding costs, and faults of addresses or of the grid, need 'warpgauge run --explain'.",
-                    terminal, "");
+  return text + paragraph(wg::format("A row's figures are of its first GPU. Occupancy leaves out dynamic shared "
+                                     "memory, and is for 256 threads "
+                                     "unless the code names a number.{}",
+                                     lacks_lines ? " Compile with -lineinfo to see source lines." : ""),
+                          terminal, "");
 }
 
 }  // namespace wg::report

@@ -16,10 +16,14 @@ constexpr double kNoticeableChange = 0.1;
 // Caches move some bytes whatever a kernel does.
 constexpr double kLeastBytes = 1 << 20;
 
+// A kernel that runs in several shapes is explained for each, and the one that takes longest stands for it.
 const KernelExplanation* explained(const Benchmark& row, std::string_view name) {
   if (!row.explanation) return nullptr;
-  const auto found = std::ranges::find(row.explanation->kernels, name, &KernelExplanation::name);
-  return found != row.explanation->kernels.end() ? &*found : nullptr;
+  const KernelExplanation* longest = nullptr;
+  for (const KernelExplanation& kernel : row.explanation->kernels) {
+    if (kernel.name == name && (longest == nullptr || kernel.total_ns > longest->total_ns)) longest = &kernel;
+  }
+  return longest;
 }
 
 std::string kinds_text(const KernelExplanation& kernel) {
@@ -84,7 +88,7 @@ std::optional<Flag> why_slower(const Benchmark& before, const Benchmark& after) 
   for (const KernelExplanation& is : after.explanation->kernels) {
     const KernelExplanation* was = explained(before, are_alone ? before.kernels[0].name : is.name);
     const double gained_ns = was != nullptr ? is.total_ns.value_or(0) - was->total_ns.value_or(0) : 0;
-    if (gained_ns <= most_ns) continue;
+    if (gained_ns <= most_ns || &is != explained(after, is.name)) continue;
     most_ns = gained_ns;
     constexpr size_t kMostParts = 7;
     std::vector<std::string> parts;

@@ -62,6 +62,7 @@ void Accesses::add(size_t position, const Instruction& instruction, const Warp& 
     return;
   }
   const double sectors = weight_ * std::ceil(bytes / kSectorBytes);
+  if (instruction.sort != Sort::kGlobalAtomic) unplaced_bytes_ += sectors * kSectorBytes;
   activity.sectors += sectors;
   activity.ideal_sectors += sectors;
   activity.l2_sectors += sectors;
@@ -140,6 +141,7 @@ void Accesses::finish(Profile& profile) const {
   for (const Span& span : spans) ranges[span.is_written ? 1 : 0].add(span.first / 2, (span.end + 1) / 2);
   profile.read_bytes = std::min(touched_bytes_[0], 2 * static_cast<double>(ranges[0].length()));
   profile.written_bytes = std::min(touched_bytes_[1], 2 * static_cast<double>(ranges[1].length()));
+  profile.unplaced_bytes = unplaced_bytes_;
   // A line that only one of the sampled blocks updated is taken to be that block's own.
   for (const auto& [line, updates] : updates_) {
     double& serial = profile.of[updates.position].serial_updates;

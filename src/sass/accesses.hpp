@@ -40,6 +40,7 @@ class Accesses {
   // Sectors, for loads and for stores.
   std::array<std::unordered_set<uint64_t>, 2> touched_by_block_;
   std::array<double, 2> touched_bytes_{};
+  double unplaced_bytes_ = 0;
   std::map<size_t, Span> spans_;
   // By line.
   std::unordered_map<uint64_t, Updates> updates_;

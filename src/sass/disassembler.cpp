@@ -22,9 +22,11 @@ Captured run_tool(std::string_view name, std::vector<std::string> arguments, con
 
 Error tool_failure(std::string_view name, const Captured& run) {
   const std::vector<std::string_view> lines = split(trim(run.errors), '\n');
-  return Error(wg::format("{} {}: {}", name, run.timed_out ? "did not finish" : run.status.describe(),
-                          shorten(printable(join(split_words(lines.back()), " ")), 200)),
-               "If the code is whole, it may be newer than that tool. " + std::string(kHowToGet));
+  const auto fatal = std::ranges::find_if(lines, [](std::string_view line) { return !contains(line, "warning"); });
+  return Error(
+      wg::format("{} {}: {}", name, run.timed_out ? "did not finish" : run.status.describe(),
+                 shorten(printable(join(split_words(fatal != lines.end() ? *fatal : lines.back()), " ")), 200)),
+      "If the code is whole, it may be newer than that tool. " + std::string(kHowToGet));
 }
 
 }  // namespace

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <span>
 #include <utility>
+
+#include "base/text.hpp"
 
 namespace wg::sass {
 namespace {
@@ -88,6 +91,22 @@ void mark_rare_paths(std::vector<Instruction>& code, const Edges& next) {
   for (size_t i = 0; i < code.size(); ++i) code[i].is_rare = !usual[i] || skipped[i];
 }
 
+// printf and assert are called through the driver's table of addresses. Their arguments are doubles on the stack.
+void mark_messages(std::vector<Instruction>& code) {
+  for (size_t call = 0; call < code.size(); ++call) {
+    if (!code[call].calls_outside()) continue;
+    size_t first = call;
+    while (first > 0 && (code[first - 1].sort != Sort::kBranch || code[first - 1].opcode == "BSSY")) --first;
+    const std::span stretch = std::span(code).subspan(first, call + 1 - first);
+    const bool is_message = std::ranges::any_of(stretch, [](const Instruction& instruction) {
+      return (instruction.opcode.starts_with("LDC") && contains(instruction.text, "c[0x4][")) ||
+             contains(instruction.text, "(vprintf)") || contains(instruction.text, "(__assertfail)");
+    });
+    // A message that is always printed follows the kernel's own work without a branch.
+    for (size_t i = stretch.size(); is_message && i-- > 0 && !is_global(stretch[i].sort);) stretch[i].is_rare = true;
+  }
+}
+
 void for_each_input(const Instruction& instruction, const auto& visit) {
   bool is_result = instruction.result_registers > 0;
   for (const Operand& operand : instruction.operands) {
@@ -112,6 +131,36 @@ void mark_products(std::vector<Instruction>& code) {
     if (std::ranges::count(kMoves, instruction.opcode) > 0)
       for_each_input(instruction, [&](int input) { gives_loaded |= is_loaded[input]; });
     std::fill_n(&is_loaded[instruction.result], instruction.result_registers, gives_loaded);
+  }
+}
+
+void mark_origins(std::vector<Instruction>& code) {
+  constexpr uint8_t kOfThread = 1;
+  constexpr uint8_t kOfThreadsData = 2;
+  constexpr uint8_t kLoaded = 4;
+  constexpr uint8_t kDouble = 8;
+  std::array<uint8_t, kRegisterCount> origins{};
+  for (Instruction& instruction : code) {
+    if (instruction.is_rare) continue;
+    uint8_t inputs = 0;
+    uint8_t address = 0;
+    for_each_input(instruction, [&](int input) { inputs |= origins[input]; });
+    for (const Operand& operand : instruction.operands) {
+      if (operand.kind == Operand::kAddress) address |= origins[operand.number];
+      if (operand.kind == Operand::kSpecial &&
+          (operand.number == Operand::kThreadX || operand.number == Operand::kLane))
+        inputs |= kOfThread;
+    }
+    const Sort sort = instruction.sort;
+    instruction.gathers = (address & kOfThreadsData) != 0;
+    instruction.moves_double =
+        sort == Sort::kDouble ? (inputs & kLoaded) != 0 : is_global(sort) && (inputs & kDouble) != 0;
+    uint8_t result = inputs & (kOfThread | kOfThreadsData);
+    if (is_memory(sort)) result = (address & (kOfThread | kOfThreadsData)) != 0 ? kOfThread | kOfThreadsData : 0;
+    if (sort == Sort::kGlobalLoad) result |= kLoaded;
+    if (sort == Sort::kDouble) result |= kDouble;
+    if (instruction.opcode == "MOV" || instruction.has("MOV") || instruction.opcode == "FSEL") result = inputs;
+    std::fill_n(&origins[instruction.result], instruction.result_registers, result);
   }
 }
 
@@ -173,7 +222,9 @@ void mark_flow(std::vector<Instruction>& code) {
   const Edges next = successors_in(code);
   mark_loops(code, next);
   mark_rare_paths(code, next);
+  mark_messages(code);
   mark_products(code);
+  mark_origins(code);
   mark_waits(code);
   mark_cycles(code);
 }

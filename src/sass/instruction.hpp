@@ -96,10 +96,14 @@ struct Instruction {
 
   // The rest is from mark_flow(). How many loops it is in.
   int depth = 0;
-  // On the slow path of a division, a sine or the like, which ordinary values never take.
+  // On the way to a printf, or on the slow path of a division or a sine, which ordinary values never take.
   bool is_rare = false;
   // It adds the product of two values from memory to a running sum.
   bool is_product = false;
+  // Its address comes from data that each thread has loaded for itself.
+  bool gathers = false;
+  // It computes on a double straight from memory, or stores one that was computed.
+  bool moves_double = false;
   // From the issue of the one before to its own, for a warp that has the SM to itself and whose loads have come.
   int cycles = 1;
   // It is the first to need one of a batch of loads, from global or local memory, and this is that load's position.
@@ -107,6 +111,8 @@ struct Instruction {
 
   bool has(std::string_view modifier) const;
   bool is_guarded() const { return guard.number != kTruePredicate || guard.negated; }
+  // Of a function that was compiled apart, or through a pointer.
+  bool calls_outside() const { return opcode == "CALL" && targets.empty(); }
   bool never_runs() const { return guard.number == kTruePredicate && guard.negated; }
   // Of a matrix instruction, for one warp. 0 where the instruction does not tell.
   double matrix_flops() const;

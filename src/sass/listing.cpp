@@ -16,7 +16,8 @@ bool is_library_file(std::string_view file) {
 // Reads one section of code, a line at a time.
 class SectionReader {
  public:
-  explicit SectionReader(Kernel& kernel) : kernel_(kernel) {}
+  // The disassembler names a line only where it changes, even from one section to the next.
+  SectionReader(Kernel& kernel, SourceLine& latest) : kernel_(kernel), latest_(latest) {}
 
   void read(std::string_view line) {
     Cursor cursor{line};
@@ -43,15 +44,18 @@ class SectionReader {
     const SourceLine source{std::string(*file), cursor.take_number().value_or(0)};
     // Line 0 is the compiler's own work.
     if (source.line == 0) return;
-    std::vector<SourceLine>& sources = kernel_.sources;
-    source_ = static_cast<int>(std::ranges::find(sources, source) - sources.begin());
-    if (source_ == std::ssize(sources)) sources.push_back(source);
+    latest_ = source;
+    source_ = -1;
   }
 
   void read_instruction(std::string_view text) {
     has_own_frame_ = false;
     text = text.substr(0, text.rfind(';'));
     Instruction& instruction = kernel_.code.emplace_back(parse_instruction(text));
+    if (std::vector<SourceLine>& sources = kernel_.sources; source_ < 0 && latest_.line > 0) {
+      source_ = static_cast<int>(std::ranges::find(sources, latest_) - sources.begin());
+      if (source_ == std::ssize(sources)) sources.push_back(latest_);
+    }
     instruction.source = source_;
     if (instruction.sort != Sort::kBranch || instruction.opcode == "RET") return;
     Cursor labels{text};
@@ -66,6 +70,7 @@ class SectionReader {
   }
 
   Kernel& kernel_;
+  SourceLine& latest_;
   std::map<std::string_view, size_t> labels_;
   std::vector<std::pair<size_t, std::string_view>> references_;
   int source_ = -1;
@@ -78,6 +83,7 @@ std::vector<Kernel> read_listing(std::string_view listing, const Cubin& cubin) {
   std::map<std::string_view, const CubinKernel*> facts;
   for (const CubinKernel& kernel : cubin.kernels) facts[kernel.symbol] = &kernel;
   std::vector<Kernel> kernels;
+  SourceLine latest;
   std::optional<SectionReader> section;
   for (const std::string_view line : split(listing, '\n')) {
     Cursor cursor{trim(line)};
@@ -88,7 +94,7 @@ std::vector<Kernel> read_listing(std::string_view listing, const Cubin& cubin) {
     if (section) section->finish();
     section.reset();
     const auto found = cursor.take(".text.") ? facts.find(cursor.take_through(',').value_or("")) : facts.end();
-    if (found != facts.end()) section.emplace(kernels.emplace_back(*found->second, cubin.architecture));
+    if (found != facts.end()) section.emplace(kernels.emplace_back(*found->second, cubin.architecture), latest);
   }
   if (section) section->finish();
   std::erase_if(kernels, [](const Kernel& kernel) { return kernel.code.empty(); });

@@ -43,6 +43,8 @@ struct Profile {
   // Distinct bytes of global memory.
   double read_bytes = 0;
   double written_bytes = 0;
+  // Of loads and stores whose addresses were not known, and which may or may not be distinct.
+  double unplaced_bytes = 0;
   // Some branch depended on data, so the counts behind it are guesses.
   bool has_guesses = false;
   // A loop's trips were not known or not followed to their end, so only the proportions hold.

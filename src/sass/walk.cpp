@@ -172,7 +172,7 @@ class Walker {
   bool guess(size_t at) {
     const Instruction& instruction = code_[at];
     const bool jumps = instruction.opcode == "BRA" && !instruction.targets.empty() && at + 1 < code_.size();
-    if (jumps && code_[at + 1].is_rare) return true;
+    if ((jumps || instruction.opcode == "EXIT") && at + 1 < code_.size() && code_[at + 1].is_rare) return true;
     if (jumps && code_[instruction.targets[0]].is_rare) return false;
     profile_.has_guesses = true;
     const bool goes_either_way = jumps && warps_walked_ % 2 == 1;
@@ -196,7 +196,7 @@ class Walker {
       expected = opcode == "BSSY" ? taken : expected & ~taken;
       return;
     }
-    if (opcode == "CALL" && instruction.targets.empty()) {
+    if (instruction.calls_outside()) {
       profile_.has_guesses = true;
       return;
     }
@@ -268,7 +268,7 @@ Profile profile_by_loops(const Kernel& kernel) {
   Profile profile{.has_guesses = true, .is_partial = true};
   for (const Instruction& instruction : kernel.code) {
     Activity& activity = profile.of.emplace_back();
-    if (instruction.is_rare || instruction.never_runs()) continue;
+    if (instruction.is_rare || instruction.never_runs() || instruction.opcode == "NOP") continue;
     activity.executions = std::pow(kAssumedTrips, std::min(instruction.depth, 8));
     activity.threads = activity.working_threads = kLanes * activity.executions;
     const double bytes = kLanes * instruction.bytes;

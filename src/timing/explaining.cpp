@@ -17,12 +17,16 @@
 namespace wg::timing {
 namespace {
 
-// The launches of one kernel in one shape, and one of them that stands for all.
+// The launches of one kernel in one shape and of about one length, and one of them that stands for all.
 struct Observed {
   const SeenLaunch* launch = nullptr;
   explain::Observation observation;
   explain::Launches alike;
+  // Samples tell only a kernel's name, so they go to launches that take most of its time, or to none.
+  bool owns_samples = false;
 };
+
+constexpr double kMostOfAKernel = 0.8;
 
 double duration_of(const SeenLaunch* seen) {
   return static_cast<double>(std::max<int64_t>(1, seen->record.end_ns - seen->record.start_ns));
@@ -43,21 +47,30 @@ std::vector<Observed> observed_of(const std::vector<SeenLaunch>& seen, const Ker
     all.push_back(&launch);
     by_shape[{launch.record.shape->grid, launch.record.shape->block}].push_back(&launch);
   }
-  std::vector<Observed> groups;
+  std::vector<std::span<const SeenLaunch* const>> alike;
   for (auto& [shape, launches] : by_shape) {
-    const double scale = timed.total_ns / summed(all);
     std::ranges::sort(launches, {}, duration_of);
+    // A persistent kernel has one shape for every size of problem.
+    constexpr double kAlike = 1.5;
+    for (std::span left(launches); !left.empty(); left = left.subspan(alike.back().size()))
+      alike.emplace_back(left.begin(), std::ranges::upper_bound(left, kAlike * duration_of(left[0]), {}, duration_of));
+  }
+  std::vector<Observed> groups;
+  for (const std::span<const SeenLaunch* const> launches : alike) {
+    const double scale = timed.total_ns / summed(all);
     const SeenLaunch* usual = launches[launches.size() / 2];
+    const measure::LaunchShape& shape = *usual->record.shape;
     groups.push_back({usual,
                       {.symbol = std::string(usual->record.name),
                        .time_ns = scale * duration_of(usual),
                        .is_cold = usual == seen.data(),
-                       .grid = {shape[0].begin(), shape[0].end()},
-                       .block = {shape[1].begin(), shape[1].end()},
-                       .registers = usual->record.shape->registers,
-                       .shared_bytes = usual->record.shape->shared_bytes,
+                       .grid = {shape.grid.begin(), shape.grid.end()},
+                       .block = {shape.block.begin(), shape.block.end()},
+                       .registers = shape.registers,
+                       .shared_bytes = shape.shared_bytes,
                        .parameters = usual->parameters},
-                      {std::ssize(launches), scale * summed(launches)}});
+                      {std::ssize(launches), scale * summed(launches)},
+                      summed(launches) >= kMostOfAKernel * summed(all)});
   }
   std::ranges::stable_sort(groups, std::greater(), [](const Observed& group) { return group.alike.total_ns; });
   constexpr size_t kMostShapes = 3;
@@ -110,7 +123,7 @@ class RowExplainer {
       } catch (const Error& error) {
         note(as_note("the machine code was not read", error));
       }
-      const auto& [launch, observation, alike] = observed_[i];
+      const auto& [launch, observation, alike, owns_samples] = observed_[i];
       store.keep_if_asked(row_.name, gpu_.card(), observation, launch->cubin);
       explained.push_back(explain::explain_launch(observation, kernel ? &*kernel : nullptr, gpu_.card(), alike));
       between_steps();
@@ -187,6 +200,7 @@ class RowExplainer {
     try {
       device::PcSamples samples = replay_.sample(row_.time->median_ns, shortest_ns);
       for (Observed& group : observed_) {
+        if (!group.owns_samples) continue;
         for (const auto& [offset, states] : samples[group.observation.symbol])
           group.observation.samples.push_back({offset, states});
       }

@@ -54,7 +54,7 @@ def test_an_object_is_explained_for_each_architecture_with_lines(warpgauge, buil
         assert firsts["stray_double"] == ("f64", line_of("* 0.1"))
         assert firsts["halves"] == ("narrow_loads", line_of("KERNEL halves"))
         assert firsts["plain_product"] == ("no_tensor_cores", line_of("sum += a["))
-        assert not {"healthy", "conflicts", "one_address"} & set(firsts)
+        assert not {"healthy", "prints", "doubles", "conflicts", "one_address"} & set(firsts)
         spill = found["indexed_array"][0]
         assert "256 bytes" in spill["detail"] and "inside a loop" in spill["detail"] and "indexed" in spill["advice"]
     assert not any(
@@ -79,7 +79,7 @@ def test_what_cannot_be_explained_is_named(warpgauge, built, tmp_path):
         (["odd.json"], "not the recording of a launch"),
         ([SOURCE], "nvcc -cubin"),
         ([shutil.which("true")], "holds no machine code"),
-        ([built / "80.cubin", "--arch=90"], "It has sm_80"),
+        ([built / "80.cubin", "--arch=90"], "It has machine code for sm_80"),
         ([built / "80.cubin", "--arch=hopper"], "not an architecture"),
         ([built / "80.cubin", "--filter=nothing"], "matches 'nothing'"),
     ]:

@@ -88,8 +88,9 @@ class HloBenchmark {
     if (ranks_ != nullptr)
       return profile_ranks(worker_, program, module, *inputs_, *ranks_, saves_on_leader_.files, row_);
     if (on_gpu()) profile_on_gpu(worker_, program, module, *inputs_, row_);
-    if (explains) explain_on_gpu(worker_, program, module, *inputs_, row_);
-    if (options.checks()) check(program, module);
+    // Last, so that a profiler's crash cannot keep a wrong answer from being found.
+    if ((!options.checks() || check(program, module)) && explains)
+      explain_on_gpu(worker_, program, module, *inputs_, row_);
   }
 
   void record_plan(const LaunchPlan& plan) {
@@ -170,7 +171,7 @@ class HloBenchmark {
   }
 
   // A check that was asked for and did not finish must not leave a row that looks as if it had passed.
-  void check(const hlo::Program& program, const LoadedModule& module) {
+  bool check(const hlo::Program& program, const LoadedModule& module) {
     worker_.report_failure(row_, "the check of the outputs did not finish");
     worker_.begin("checking the outputs");
     std::optional<std::string> fault;
@@ -180,6 +181,7 @@ class HloBenchmark {
       fault = "the outputs could not be checked: " + error.describe();
     }
     fault ? worker_.report_failure(row_, *fault) : worker_.report(row_);
+    return !fault;
   }
 
   // XLA reads them once, when it starts.
