@@ -1,4 +1,7 @@
 // Kernels with one planted fault each, and their mended twins. slow_kernels.py launches them.
+#include <cuda_fp16.h>
+#include <mma.h>
+
 #define KERNEL extern "C" __global__ void
 
 __device__ inline int thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
@@ -134,4 +137,118 @@ KERNEL row_sums_by_shuffles(const float4* in, float* out) {
   }
   sum = warp_sum(sum);
   if (threadIdx.x % 32 == 0) out[thread_index() / 32] = sum;
+}
+
+// Those below are held out.
+
+// Each thread keeps its last 32 values.
+template <int kThreadStride, int kSlotStride>
+__device__ inline void echo(const float* in, float* out, int steps, int delay) {
+  __shared__ float history[256 * 32];
+  float* const own = history + threadIdx.x * kThreadStride;
+  float x = in[thread_index()];
+  for (int slot = 0; slot < 32; ++slot) own[slot * kSlotStride] = x;
+  for (int step = 0; step < steps; ++step) {
+    x = 0.5f * x + 0.4f * own[(step + delay) % 32 * kSlotStride];
+    own[step % 32 * kSlotStride] = x;
+  }
+  out[thread_index()] = x;
+}
+KERNEL echo_by_thread(const float* in, float* out, int steps, int delay) { echo<32, 1>(in, out, steps, delay); }
+KERNEL echo_by_slot(const float* in, float* out, int steps, int delay) { echo<1, 256>(in, out, steps, delay); }
+
+template <int kCapacity>
+__device__ inline void reverse_blocks(const float4* in, float4* out) {
+  __shared__ float4 staged[kCapacity];
+  staged[threadIdx.x] = in[thread_index()];
+  __syncthreads();
+  out[thread_index()] = staged[blockDim.x - 1 - threadIdx.x];
+}
+KERNEL reverse_with_room_to_spare(const float4* in, float4* out) { reverse_blocks<3072>(in, out); }
+KERNEL reverse(const float4* in, float4* out) { reverse_blocks<128>(in, out); }
+
+KERNEL newton_steps(const int* steps, const float* in, float* out) {
+  const float square = in[thread_index()] + 1;
+  float x = 1;
+  for (int i = 0; i < steps[thread_index()]; ++i) x = x * (1.5f - 0.5f * square * x * x);
+  out[thread_index()] = x;
+}
+
+KERNEL product_in_tiles(const __half* a, const __half* b, float* c, int n) {
+  __shared__ float left[32][32];
+  __shared__ float right[32][32];
+  const int row = blockIdx.y * 32 + threadIdx.y;
+  const int column = blockIdx.x * 32 + threadIdx.x;
+  float sum = 0;
+  for (int start = 0; start < n; start += 32) {
+    left[threadIdx.y][threadIdx.x] = a[row * n + start + threadIdx.x];
+    right[threadIdx.y][threadIdx.x] = b[(start + threadIdx.y) * n + column];
+    __syncthreads();
+    for (int k = 0; k < 32; ++k) sum += left[threadIdx.y][k] * right[k][threadIdx.x];
+    __syncthreads();
+  }
+  c[row * n + column] = sum;
+}
+// Four warps compute 64 by 64.
+KERNEL product_by_wmma(const __half* a, const __half* b, float* c, int n) {
+  using namespace nvcuda::wmma;
+  __shared__ alignas(32) __half left[64][72];
+  __shared__ alignas(32) __half right[64][72];
+  const int row = threadIdx.x / 64 * 32;
+  const int column = threadIdx.x / 32 % 2 * 32;
+  fragment<accumulator, 16, 16, 16, float> sums[4];
+  for (auto& sum : sums) fill_fragment(sum, 0);
+  for (int start = 0; start < n; start += 64) {
+#pragma unroll
+    for (int part = 0; part < 4; ++part) {
+      const int y = part * 16 + threadIdx.x / 8;
+      const int x = threadIdx.x % 8 * 8;
+      reinterpret_cast<uint4&>(left[y][x]) = reinterpret_cast<const uint4&>(a[(blockIdx.y * 64 + y) * n + start + x]);
+      reinterpret_cast<uint4&>(right[y][x]) = reinterpret_cast<const uint4&>(b[(start + y) * n + blockIdx.x * 64 + x]);
+    }
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+      fragment<matrix_a, 16, 16, 16, __half, row_major> from_left;
+      fragment<matrix_b, 16, 16, 16, __half, row_major> from_right;
+      load_matrix_sync(from_left, &left[row + i / 2 % 2 * 16][i / 4 * 16], 72);
+      load_matrix_sync(from_right, &right[i / 4 * 16][column + i % 2 * 16], 72);
+      mma_sync(sums[i % 4], from_left, from_right, sums[i % 4]);
+    }
+    __syncthreads();
+  }
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    float* const corner = c + (blockIdx.y * 64 + row + i / 2 * 16) * n + blockIdx.x * 64 + column + i % 2 * 16;
+    store_matrix_sync(corner, sums[i], n, mem_row_major);
+  }
+}
+
+// Running sums over the fours of each row of 4,096.
+KERNEL scan_by_doubling(const float4* in, float* out) {
+  __shared__ float sums[1024];
+  const float4 v = in[thread_index()];
+  sums[threadIdx.x] = v.x + v.y + v.z + v.w;
+  for (int distance = 1; distance < 1024; distance *= 2) {
+    __syncthreads();
+    const float before = threadIdx.x >= distance ? sums[threadIdx.x - distance] : 0;
+    __syncthreads();
+    sums[threadIdx.x] += before;
+  }
+  out[thread_index()] = sums[threadIdx.x];
+}
+KERNEL scan_by_shuffles(const float4* in, float* out) {
+  float carried = 0;
+#pragma unroll 4
+  for (int step = 0; step < 32; ++step) {
+    const int i = thread_index() / 32 * 1024 + step * 32 + threadIdx.x % 32;
+    const float4 v = __ldg(in + i);
+    float sum = v.x + v.y + v.z + v.w;
+    for (int distance = 1; distance < 32; distance *= 2) {
+      const float before = __shfl_up_sync(~0u, sum, distance);
+      if (threadIdx.x % 32 >= distance) sum += before;
+    }
+    out[i] = carried + sum;
+    carried += __shfl_sync(~0u, sum, 31);
+  }
 }

@@ -204,3 +204,83 @@ def atomic_per_thread(cuda: Cuda) -> tuple[Launch, Launch]:
 def tree_reduction(cuda: Cuda) -> tuple[Launch, Launch]:
     x, sums = rand(8192, 4096), rand(8192)
     return cuda("row_sums_by_tree", 8192, 1024, x, sums), cuda("row_sums_by_shuffles", 1024, 256, x, sums)
+
+
+@pair("bank_conflicts", held_out=True)
+def history_by_thread(cuda: Cuda) -> tuple[Launch, Launch]:
+    rest = (4096, 256, rand(2**20), rand(2**20), 64, 11)
+    return cuda("echo_by_thread", *rest), cuda("echo_by_slot", *rest)
+
+
+@pair("low_occupancy", held_out=True)
+def oversized_staging(cuda: Cuda) -> tuple[Launch, Launch]:
+    rest = (2**16, 128, rand(2**25), rand(2**25))
+    return cuda("reverse_with_room_to_spare", *rest), cuda("reverse", *rest)
+
+
+@triton.jit
+def relax(x, share, BLOCK: tl.constexpr):
+    for start in range(0, share, BLOCK):
+        offsets = tl.program_id(0) * share + start + tl.arange(0, BLOCK)
+        value = tl.load(x + offsets)
+        for _ in range(64):
+            value = tl.exp2(-value)
+        tl.store(x + offsets, value)
+
+
+@pair("tail", held_out=True)
+def programs_past_a_wave(cuda: Cuda) -> tuple[Launch, Launch]:
+    programs = cuda.multiprocessors * 9 // 8
+    x = rand(programs, 2**16)
+    return (
+        lambda: relax[(programs,)](x, 2**16, 2048, num_warps=16),
+        lambda: relax[(programs * 32,)](x, 2**11, 2048, num_warps=16),
+    )
+
+
+@pair("divergence", held_out=True)
+def unsorted_work(cuda: Cuda) -> tuple[Launch, Launch]:
+    steps = (1000 * rand(2**21) ** 6).int()
+    rest = (rand(2**21), rand(2**21))
+    slow, mended = (cuda("newton_steps", 8192, 256, each, *rest) for each in (steps, steps.sort(descending=True)[0]))
+    return slow, mended
+
+
+@triton.jit
+def mish(x, y, TYPE: tl.constexpr, BLOCK: tl.constexpr):
+    offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    value = tl.load(x + offsets).to(TYPE)
+    grown = tl.exp(2 * tl.log(1 + tl.exp(value)))
+    tl.store(y + offsets, (value * (grown - 1) / (grown + 1)).to(tl.float32))
+
+
+@pair("f64", held_out=True)
+def cast_to_double(_: Cuda) -> tuple[Launch, Launch]:
+    x, y = rand(2**24), rand(2**24)
+    return lambda: mish[(2**14,)](x, y, tl.float64, 1024), lambda: mish[(2**14,)](x, y, tl.float32, 1024)
+
+
+@pair("no_tensor_cores", held_out=True)
+def halves_on_plain_cores(cuda: Cuda) -> tuple[Launch, Launch]:
+    rest = (rand(2048, 2048, dtype=torch.float16), rand(2048, 2048, dtype=torch.float16), rand(2048, 2048), 2048)
+    return cuda("product_in_tiles", (64, 64), (32, 32), *rest), cuda("product_by_wmma", (32, 32), 128, *rest)
+
+
+@triton.jit
+def column_sums(x, sums, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    total = tl.zeros((COLUMNS,), tl.float32)
+    for row in tl.static_range(ROWS):
+        total += tl.load(x + (tl.program_id(0) * ROWS + row) * COLUMNS + tl.arange(0, COLUMNS))
+    tl.atomic_add(sums + tl.arange(0, COLUMNS), total, sem="relaxed")
+
+
+@pair("atomics", held_out=True)
+def atomic_per_row(_: Cuda) -> tuple[Launch, Launch]:
+    x, sums = rand(2**15, 1024), rand(1024)
+    return lambda: column_sums[(2**15,)](x, sums, 1, 1024), lambda: column_sums[(2**9,)](x, sums, 64, 1024)
+
+
+@pair("barriers", held_out=True)
+def doubling_scan(cuda: Cuda) -> tuple[Launch, Launch]:
+    x, sums = rand(8192, 4096), rand(8192, 1024)
+    return cuda("scan_by_doubling", 8192, 1024, x, sums), cuda("scan_by_shuffles", 1024, 256, x, sums)
