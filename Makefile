@@ -16,7 +16,7 @@ all: configure
 
 configure:
 	@tools/setup.sh native
-	@test -f build/build.ninja || cmake --preset release
+	@test -f build/build.ninja || cmake --preset release $(CONFIGURE_FLAGS)
 
 # Before configuring, which looks for the headers that the fake GPU is compiled against.
 test-needs:
