@@ -141,7 +141,7 @@ std::string limits_text(const logs::Digest& digest, const Terminal& terminal) {
   return heading("Passed through unlisted", join(parts, ", "), terminal, Style::kWarning);
 }
 
-std::string findings_text(const std::vector<logs::Finding>& findings, size_t most_rows, const Terminal& terminal) {
+std::string log_findings_text(const std::vector<logs::Finding>& findings, size_t most_rows, const Terminal& terminal) {
   if (findings.empty()) return {};
   std::string text = heading("Check failed", plural(findings.size(), "finding"), terminal, Style::kBad);
   for (size_t i = 0; i < std::min(findings.size(), most_rows); ++i) {
@@ -227,7 +227,7 @@ std::string digest_text(const logs::Digest& digest, const DigestView& view, cons
           (view.work != nullptr ? spill_trace_notes(digest.spills, *view.work, terminal) : ""),
       partial_text(digest.partial_blocks, rows(kMostKernels), terminal),
       limits_text(digest, terminal),
-      findings_text(view.findings, rows(kMostWarnings), terminal),
+      log_findings_text(view.findings, rows(kMostWarnings), terminal),
       view.governed    ? ""
       : memory.empty() ? stall_text(digest, view.command, terminal)
                        : memory,
