@@ -4,6 +4,7 @@ import re
 
 import pytest
 from fake_gpus import PROGRAM
+from synthetic_results import row, write_run
 from test_digest import spill
 
 WARNED = ["_Z6greedyPf", "winner", "loser", "unused"]
@@ -26,7 +27,7 @@ def test_trace_folds_warnings_and_ends_with_the_joined_table(warpgauge, tmp_path
     assert "ptxas" not in result.stdout + result.stderr
     assert result.stdout.rpartition("\n\n")[2].startswith("Register spills: 4 messages about 4 kernels, 2 of which ran")
     summary = result.stdout[result.stdout.index("Local memory: 1 kernel") :]
-    for row in (
+    for pattern in (
         r"greedy\(float\*\) .* 10 +30% +spills: 432 bytes",
         r"winner .* 10 +50% +ran without spilling",
         r"loser .* ran only while XLA was autotuning",
@@ -34,7 +35,7 @@ def test_trace_folds_warnings_and_ends_with_the_joined_table(warpgauge, tmp_path
         r"Start with greedy",
         r"prebuilt +16 +10 +10%",
     ):
-        assert re.search(row, summary), summary
+        assert re.search(pattern, summary), summary
     assert "twin" not in summary
 
     again = warpgauge("digest", "--summary", "raw.log", "--trace", "warpgauge-trace")
@@ -47,3 +48,19 @@ def test_recording_the_autotuning_too_changes_no_figure(warpgauge):
         return [line.split() for line in text.splitlines() if "%" in line]
 
     assert rows_that_ran(f"{AUTOTUNING} {STEPS}") == rows_that_ran(STEPS) != []
+
+
+def test_an_explained_run_prices_the_variant_that_ran(warpgauge, tmp_path):
+    def variant(local_bytes, spill_ns):
+        figures = {"total_ns": 1000, "spill_ns": spill_ns, "local_memory_bytes": local_bytes}
+        return {"name": "greedy(float*)", "code": {"local_in_loops": 3}, **figures}
+
+    write_run(tmp_path / "plain.json", [row("k", 1000)])
+    explanation = {"kernels": [variant(432, 400), variant(64, 10)]}
+    write_run(tmp_path / "explained.json", [row("k", 1000, explanation=explanation)])
+    traced = trace(warpgauge, STEPS, "--raw=raw.log", "--explained=explained.json")
+    digest = ["digest", "--summary", "raw.log", "--trace=warpgauge-trace"]
+    for shown in traced.stdout, warpgauge(*digest, "--explained=explained.json").stdout:
+        # 40% of ten launches of 300 ns, in a trace of 10 us.
+        assert "spills 432 bytes in a loop: costs about 1.2 us" in shown and "12% of device time" in shown
+    assert "explains no kernel" in warpgauge(*digest, "--explained=plain.json", status=2).stderr
