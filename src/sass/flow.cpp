@@ -103,7 +103,8 @@ void mark_messages(std::vector<Instruction>& code) {
              contains(instruction.text, "(vprintf)") || contains(instruction.text, "(__assertfail)");
     });
     // A message that is always printed follows the kernel's own work without a branch.
-    for (size_t i = stretch.size(); is_message && i-- > 0 && !is_global(stretch[i].sort);) stretch[i].is_rare = true;
+    for (size_t i = stretch.size(); is_message && i > 0 && !is_global(stretch[i - 1].sort); --i)
+      stretch[i - 1].is_rare = true;
   }
 }
 

@@ -350,3 +350,14 @@ def test_a_sweep_has_a_line_for_each_variant_with_the_baseline_and_the_roof(open
     chart.locator("figure > svg").press("End")
     assert "n=65536,dtype=b, 970.4 GB/s, 2.00x" in chart.locator("figcaption").inner_text()
     page.screenshot(path=Path(os.environ.get("WARPGAUGE_TEST_KEEP", tmp_path)) / "sweeps.png", full_page=True)
+
+
+def test_an_explained_kernel_shows_its_finding_units_and_lines(open_report, tmp_path):
+    finding = {"kind": "spill", "recoverable_ns": 400, "detail": "64 bytes", "advice": "mend it", "source": "k.cu:7"}
+    line = {"source": "k.cu:7", "share": 0.75, "stall": "memory", "kinds": ["spill"], "text": HOSTILE_NAME}
+    kernel = {"name": "k", "total_ns": 1000, "findings": [finding], "units": [{"name": "l1", "share": 0.5}]}
+    write_run(tmp_path / "run.json", [row("k", 1000, explanation={"kernels": [kernel | {"lines": [line]}]})])
+    page = open_report("run.json")
+    text = go(page, "benchmark/0")
+    assert "spill: an estimated 400 ns to win" in text and "mend it" in text and "<img src=x" in text
+    assert page.get_by_label("l1").get_attribute("value") == "0.5" and page.locator("img").count() == 0
