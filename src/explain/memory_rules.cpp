@@ -38,8 +38,8 @@ std::optional<Diagnosis> suspect_gather(const Case& subject, Scenario& scenario)
   const std::optional<size_t> worst = worst_item(scenario, unknown);
   const double accesses =
       scenario.sum([](const Item& item) { return sass::is_global(item.sort) ? item.executions : 0; });
-  constexpr double kLeastShare = 0.1;
-  if (scenario.sum(unknown) <= kLeastShare * accesses || subject.has_counters() || scenario.unexplained == 0)
+  constexpr double kLeastGatheredShare = 0.1;
+  if (scenario.sum(unknown) <= kLeastGatheredShare * accesses || subject.has_counters() || scenario.unexplained == 0)
     return std::nullopt;
   claim_unexplained(scenario, kLanes * scenario.sum(unknown));
   return Diagnosis{"some addresses come from data, and the kernel takes longer than it would if they were neighbours",
