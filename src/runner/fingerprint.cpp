@@ -157,7 +157,9 @@ void Fingerprints::migrate(Results& earlier) {
 void Fingerprints::relabel(Benchmark& row) const {
   const auto [job, item] = entries_.at(row.name);
   row.tags = job->tags;
-  if (item->rank_group) row.rank = Rank{.group = *item->rank_group, .batch = row.rank ? row.rank->batch : std::nullopt};
+  if (item->rank_group)
+    row.rank = Rank{
+        .group = *item->rank_group, .batch = row.rank ? row.rank->batch : std::nullopt, .baseline = item->baseline};
 }
 
 bool is_other_work(std::string_view fingerprint, std::string_view other) {

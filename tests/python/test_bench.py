@@ -228,5 +228,7 @@ def test_a_suite_entry_has_fresh_processes_shards_and_resumes(warpgauge, tmp_pat
     assert (len(fast["time"]["samples_ns"]), fast["tags"], fast["rank"]["baseline"]) == (10, ["t"], "table/slow/n=1")
     assert fast["rank"]["speedup"] > 10
     assert "Keeping 4 benchmarks" in warpgauge(*run, "--resume", "--filter=slow").stderr
+    resumed = warpgauge.json(*run, "--resume", "--filter=n=1", status=1)["benchmarks"]
+    assert resumed[1]["rank"]["speedup"] == fast["rank"]["speedup"]
     shard = warpgauge.json("run", "s.toml", "--list", "--filter=table", "--shard=2/2")["benchmarks"]
     assert [row["name"][-3:] for row in shard] == ["n=2"] * 3

@@ -2,9 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <fstream>
+#include <iterator>
 #include <map>
+#include <sstream>
 
 #include "measure/card_profile.hpp"
+#include "measure/pooling.hpp"
 #include "measure/racing.hpp"
 #include "measure/ranking.hpp"
 #include "measure/simulated_gpu.hpp"
@@ -50,6 +54,36 @@ TEST(Race, TheWinnerIsWithinAPercentOfTheBestInSpiteOfOutliers) {
   EXPECT_GE(right, 194);
 }
 
+TEST(Race, OnRecordedSamplesItPicksWithinAPercent) {
+  // The long run's time, and then samples.
+  std::map<std::string, std::vector<std::vector<double>>> problems;
+  std::ifstream file("tests/fixtures/race/h200_events.txt");
+  for (std::string line; std::getline(file, line);) {
+    std::istringstream words(line);
+    std::string name;
+    if (words >> name && name != "#")
+      problems[name].emplace_back(std::istream_iterator<double>(words), std::istream_iterator<double>());
+  }
+  ASSERT_EQ(problems.size(), 4);
+  for (const auto& [name, candidates] : problems) {
+    Random random(1);
+    int right = 0;
+    for (int trial = 0; trial < 100; ++trial) {
+      Race race(candidates.size(), {.tie = 0.007, .step_ns = 32, .usual_noise = 0.012, .usual_noise_ns = 450});
+      while (!race.is_decided() && race.rounds() < 20) {
+        for (const size_t runner : race.runners())
+          race.add(runner, candidates[runner][1 + random.below(candidates[runner].size() - 1)]);
+        race.end_round();
+      }
+      // Short kernels need CUPTI to part them, so there the best must only stay in.
+      const double best_ns = std::ranges::min(candidates)[0];
+      const auto is_right = [&](size_t one) { return candidates[one][0] <= 1.01 * best_ns; };
+      right += (best_ns > 50e3 ? is_right(race.winner()) : std::ranges::any_of(race.runners(), is_right)) ? 1 : 0;
+    }
+    EXPECT_GE(right, 95) << name;
+  }
+}
+
 TEST(Race, TimesWithinAStepOfACoarseTimerTie) {
   Race race(3, {.tie = 0.007, .step_ns = 1024, .usual_noise = 0.012});
   while (!race.is_decided() && race.rounds() < 100) {
@@ -93,6 +127,8 @@ TEST(Racing, OnlyFinalistsAreTimedInFullAndALoserNeverOutranksThem) {
   EXPECT_EQ(rows[1].trust->verdict, Verdict::kTrusted);
   EXPECT_LE(rows[2].time->samples_ns.size(), 3);
   EXPECT_LT(rows[2].time->ci_low_ns, 0.98 * 400e3);
+  EXPECT_FALSE(pool_processes({rows[0], rows[1], rows[1]}).lost_race());
+  EXPECT_TRUE(pool_processes({rows[0], rows[0], rows[1]}).lost_race());
   rows[0].time->median_ns = 99e3;
   rank_candidates(rows);
   EXPECT_THAT((std::array{rows[0].rank->place, rows[1].rank->place, rows[2].rank->place, rows[3].rank->place}),
