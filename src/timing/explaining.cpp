@@ -180,7 +180,7 @@ class RowExplainer {
       const int64_t start_ns = now_ns();
       const device::CounterPlan& plan = counter_plan(cupti_, gpu_);
       *row_.explanation->setup_ns += static_cast<double>(now_ns() - start_ns);
-      // Straight after the range profiler, sampling sees nothing.
+      // After the range profiler, sampling sees nothing.
       read_samples(shortest_ns);
       between_steps();
       std::vector<std::map<std::string, double>> counters = replay_.count(plan, launches);
@@ -199,6 +199,8 @@ class RowExplainer {
   void read_samples(double shortest_ns) {
     try {
       device::PcSamples samples = replay_.sample(row_.time->median_ns, shortest_ns);
+      if (samples.empty())
+        note("no lines were sampled, because CUPTI named no kernel, as happens after a CUDA graph or another profiler");
       for (Observed& group : observed_) {
         if (!group.owns_samples) continue;
         for (const auto& [offset, states] : samples[group.observation.symbol])

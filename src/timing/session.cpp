@@ -205,6 +205,12 @@ void Session::time_on_stream(const device::Gpu& gpu, std::span<Candidate> candid
 void Session::explain(const device::Gpu& gpu, Candidate& candidate, const std::function<void()>& between_steps) {
   if (!options_.explain || !candidate.row.measured() || candidate.row.lost_race()) return;
   const device::NvtxRange range("warpgauge: explaining");
+  // Once CUPTI has read counters, its samples name no kernel until it is attached afresh.
+  if (recorder_) {
+    gpu.make_current();
+    gpu.synchronize();
+    leave_cupti(!candidate.work.finish);
+  }
   explain_row(*this, gpu, candidate.work, candidate.row, between_steps);
   if (recorder_ && candidate.launcher == measure::Launcher::kUsers) leave_cupti(!candidate.work.finish);
 }

@@ -56,6 +56,11 @@ def test_counters_are_of_one_launch_and_give_a_roof(warpgauge, suite, tmp_path):
     assert warpgauge.json("explain", kept)["kernels"] == [kernel]
 
 
+def test_every_row_of_a_sweep_is_sampled(warpgauge, suite):
+    rows = run_suite(warpgauge, suite([1, 64]), "--explain", *QUICK, env=card(ripple=0, counters="open"))
+    assert [len(row["explanation"]["kernels"][0]["stalls"]) for row in rows.values()] == [1, 1]
+
+
 def test_compare_says_what_changed_in_a_slower_kernel(warpgauge, suite):
     env = card(ripple=0, cupti_block_ns=0, counters="open")
     for name, text in [("old", suite(1, blocks=100)), ("new", suite(64))]:

@@ -26,6 +26,8 @@ struct Counting {
   // By range, for each pass: the threads of its kernels.
   std::map<std::string, std::array<std::vector<double>, kPasses>> threads;
   bool samples = false;
+  // As seen on a card, the range profiler leaves sampling without names until CUPTI is finalized.
+  bool has_counted = false;
   std::set<const Function*> sampled;
 };
 Counting& counting = *new Counting;
@@ -39,8 +41,10 @@ CUptiResult only_if(bool is_in_order) { return is_in_order ? CUPTI_SUCCESS : CUP
 
 }  // namespace
 
+void finalize_counting() { counting = {}; }
+
 void count_kernel(const Launch& launch) {
-  if (counting.samples) counting.sampled.insert(launch.function);
+  if (counting.samples && !counting.has_counted) counting.sampled.insert(launch.function);
   if (!counting.open_range.empty())
     counting.threads[counting.open_range].at(counting.pass).push_back(1.0 * launch.grid[0] * launch.block[0]);
 }
@@ -59,7 +63,6 @@ SUCCEEDS(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage_Par
 SUCCEEDS(cuptiRangeProfilerGetCounterDataSize, CUpti_RangeProfiler_GetCounterDataSize_Params)
 SUCCEEDS(cuptiRangeProfilerCounterDataImageInitialize, CUpti_RangeProfiler_CounterDataImage_Initialize_Params)
 SUCCEEDS(cuptiRangeProfilerSetConfig, CUpti_RangeProfiler_SetConfig_Params)
-SUCCEEDS(cuptiRangeProfilerDisable, CUpti_RangeProfiler_Disable_Params)
 SUCCEEDS(cuptiPCSamplingSetConfigurationAttribute, CUpti_PCSamplingConfigurationInfoParams)
 SUCCEEDS(cuptiPCSamplingDisable, CUpti_PCSamplingDisableParams)
 
@@ -72,6 +75,9 @@ CALL(cuptiProfilerHostGetMetricProperties, CUpti_Profiler_Host_GetMetricProperti
   return only_if(matches(p->pMetricName, "smsp__inst_executed") || matches(p->pMetricName, "dram__bytes_read"));
 }
 
+CALL(cuptiRangeProfilerDisable, CUpti_RangeProfiler_Disable_Params) {
+  return counting.has_counted = true, CUPTI_SUCCESS;
+}
 CALL(cuptiRangeProfilerEnable, CUpti_RangeProfiler_Enable_Params) {
   counting = {};
   return p->pRangeProfilerObject = reinterpret_cast<CUpti_RangeProfiler_Object*>(&counting), permission();

@@ -242,6 +242,7 @@ CUptiResult cuptiFinalize() {
   const std::lock_guard lock(buffer_mutex);
   profiling = {.correlation = profiling.correlation};
   interfaces = {};
+  finalize_counting();
   return CUPTI_SUCCESS;
 }
 

@@ -11,6 +11,7 @@ namespace fake {
 uint32_t report_call(uint32_t callback, const void* arguments, const Launch* launch = nullptr);
 uint32_t report_launch(const Launch& launch, bool extended);
 void count_kernel(const Launch& launch);
+void finalize_counting();
 
 bool records_kernels();
 // A kernel named "unrecorded" gets no record, and one named "incomplete" a record that cannot be read.
