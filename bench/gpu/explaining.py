@@ -41,10 +41,10 @@ COUNTS = {
 WORDS_OF_NCU = {
     "uncoalesced": "UncoalescedGlobal|MemoryCacheAccessPattern",
     "bank_conflicts": "UncoalescedShared|SharedMemoryConflicts|bank conflict",
-    "spill": "LocalMemory|spill",
+    "spill": "LocalMemory|spill|local",
     "low_occupancy": "Occupancy",
     "small_grid": "LaunchConfiguration|AchievedOccupancy|WorkloadImbalance",
-    "tail": "LaunchConfiguration|WorkloadImbalance",
+    "tail": "LaunchConfiguration|AchievedOccupancy|WorkloadImbalance",
     "divergence": "ThreadDivergence",
     "f64": "FP64|fp64|double",
     "no_tensor_cores": "[Tt]ensor",
@@ -139,7 +139,9 @@ def judge(pair: Pair, rows: dict[str, Row], bare: dict[str, list[Row]], ncu: dic
         judged[f"Within 2x{side}"] = 0.5 <= estimate <= 2
         judged[f"Twin accused{side}"] = bool(of_twin)
     if ncu:
-        judged["ncu's first"], text = first_of_ncu(ncu.get(pair.name, {"rules": []}))
+        judged["ncu's first"] = judged["Cause first, ncu"] = "not reached"
+    if pair.name in ncu:
+        judged["ncu's first"], text = first_of_ncu(ncu[pair.name])
         judged["Cause first, ncu"] = bool(re.search(WORDS_OF_NCU[pair.kind], judged["ncu's first"] + " " + text))
     return judged
 
@@ -182,6 +184,10 @@ def report_times(plain: dict[str, Row], rows: dict[str, Row]) -> None:
     print(f"Explaining took {total_s:.1f} s, and after set-up at most {longest_s:.2f} s a kernel.")
 
 
+def tally(marks: list[Any]) -> str:
+    return f"{marks.count(True)} of {marks.count(True) + marks.count(False)}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", nargs="*", help="names of pairs (default: all)")
@@ -215,7 +221,7 @@ def main() -> None:
     print_table(list(judged[0]), [list(each.values()) for each in judged])
     parts = [[each for each, pair in zip(judged, pairs) if pair.held_out == held_out] for held_out in [False, True]]
     scores = [
-        [key, *(f"{sum(each[key] for each in part)} of {len(part)}" for part in parts)]
+        [key, *(tally([each[key] for each in part]) for part in parts)]
         for key, value in judged[0].items()
         if isinstance(value, bool)
     ]

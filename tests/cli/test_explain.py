@@ -5,10 +5,11 @@ import json
 import shutil
 import struct
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from json_schemas import validate
-from locations import FIXTURES
+from locations import FIXTURES, ROOT
 
 SOURCE = FIXTURES / "kernels/faults.cu"
 ARCHITECTURES = [80, 120]
@@ -113,3 +114,20 @@ def test_a_launch_without_code_or_counters_is_only_suspected(warpgauge):
     (finding,) = warpgauge.json("explain", FIXTURES / "launches/without_code.json")["kernels"][0]["findings"]
     assert finding["kind"] == "small_grid" and "leave 116 of the 132 SMs idle" in finding["detail"]
     assert "suspected" in finding["caveat"]
+
+
+def test_a_cards_counters_put_each_planted_fault_first(warpgauge, tmp_path):
+    recorded = json.loads((FIXTURES / "launches/h200.json").read_text())
+    cubin = tmp_path / "slow_kernels.cubin"
+    nvcc("-cubin", "-arch=sm_90", "-o", cubin, ROOT / "bench/gpu/slow_kernels.cu")
+
+    def findings_of(case):
+        launch = case["launch"] | {"counters": dict(zip(recorded["metrics"], case["launch"]["counters"]))}
+        recording = json.dumps({"card": recorded["card"], "cubin": str(cubin), "launch": launch})
+        return warpgauge.json("explain", "-", input=recording)["kernels"][0]["findings"]
+
+    for case, findings in zip(recorded["launches"], ThreadPoolExecutor(4).map(findings_of, recorded["launches"])):
+        assert (findings[0]["kind"] if findings else None) == case["planted"], case["launch"]["symbol"]
+        if findings:
+            gain_ns = case["launch"]["time_ns"] - case["mended_ns"]
+            assert 0.5 < findings[0]["recoverable_ns"] / gain_ns < 2, case["planted"]
