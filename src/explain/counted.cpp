@@ -103,7 +103,7 @@ void hold_to_counters(const Observation& launch, bool has_guesses, std::vector<I
         items, [&](const Item& item) { return is_one(item.sort) && item.working_threads > 0 ? item.executions : 0; });
     const std::optional<double> requests = count_of(count, launch);
     if (!requests || walked == 0 || !has_guesses) return;
-    for (Item& item : items) item.scale(is_one(item.sort) ? *requests / walked : 1);
+    for (Item& item : items) item.scale_with_waits(is_one(item.sort) ? *requests / walked : 1);
   };
   hold_requests(kAtomicRequests, [](Sort sort) { return sort == Sort::kGlobalAtomic; });
   hold_requests(kLocalRequests, sass::is_local);

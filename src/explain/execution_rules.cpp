@@ -72,8 +72,8 @@ std::optional<Diagnosis> mend_f64(const Case& subject, Scenario& scenario) {
       share_of_executions(scenario, [](const Item& item) { return item.sort == Sort::kSpecial; }) > 0;
   const double kept = has_functions ? std::max(0.35, 1 - 2 * share) : 1;
   for (Item& item : scenario.items) {
-    if (item.sort == Sort::kDoubleConversion) item.scale(0);
-    if (!sass::is_memory(item.sort)) item.scale(kept);
+    if (item.sort == Sort::kDoubleConversion) item.scale_with_waits(0);
+    if (!sass::is_memory(item.sort)) item.scale_with_waits(kept);
     if (item.sort == Sort::kDouble) item.sort = Sort::kFloat, item.cycles /= 2;
   }
   const int slower = f32_lanes(architecture) / f64_lanes(architecture);
@@ -117,10 +117,10 @@ std::optional<Diagnosis> mend_no_tensor_cores(const Case& subject, Scenario& sce
     if (item.is_product) {
       // Few kernels get more than half of the peak.
       item.matrix_flops = 2 * (is_f32 ? 2 : 4) * kLanes / (kFeeding * kFeeding);
-      item.scale(kFeeding * kFeeding);
+      item.scale_with_waits(kFeeding * kFeeding);
       item.sort = Sort::kTensor;
     } else if (item.is_in_loop == is_in_loop) {
-      item.scale(kFeeding);
+      item.scale_with_waits(kFeeding);
       item.l2_sectors = l2_sectors;
     }
   }
@@ -160,9 +160,9 @@ std::optional<Diagnosis> mend_barriers(const Case& subject, Scenario& scenario) 
            item.working_threads < (item.threads + kLanes * item.awaited_executions) / 2;
   });
   for (Item& item : scenario.items) {
-    if (item.sort == Sort::kBarrier) item.scale(1 / each);
+    if (item.sort == Sort::kBarrier) item.scale_with_waits(1 / each);
     // Steps at which most warps only wait take their bookkeeping with them.
-    if (is_stepwise && item.is_in_loop && !sass::is_global(item.sort)) item.scale(0.5);
+    if (is_stepwise && item.is_in_loop && !sass::is_global(item.sort)) item.scale_with_waits(0.5);
     item.awaited_executions /= each;
   }
   return Diagnosis{

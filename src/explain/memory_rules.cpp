@@ -92,7 +92,7 @@ void remove_local_memory(Scenario& scenario) {
   claim_unexplained(scenario, scenario.sum([](const Item& item) {
     return sass::is_local(item.sort) ? item.working_threads * item.bytes / kSectorBytes : 0;
   }));
-  for (Item& item : scenario.items) item.scale(sass::is_local(item.sort) ? 0 : 1);
+  for (Item& item : scenario.items) item.scale_with_waits(sass::is_local(item.sort) ? 0 : 1);
   // Counters include the spills that L2 wrote back.
   const double global_bytes =
       kSectorBytes * scenario.sum([](const Item& item) { return item.sort == Sort::kGlobalStore ? item.sectors : 0; });
@@ -210,7 +210,7 @@ std::optional<Diagnosis> mend_narrow_loads(const Case& subject, Scenario& scenar
     } else if (item.is_in_loop == is_in_loop && (item.sort == Sort::kUniform || item.sort == Sort::kBranch ||
                                                  item.sort == Sort::kMultiply || item.sort == Sort::kOther)) {
       // The arithmetic of addresses is done once for each vector.
-      item.scale(narrowness);
+      item.scale_with_waits(narrowness);
     }
   }
   if (!is_in_loop) {
@@ -240,7 +240,7 @@ std::optional<Diagnosis> mend_atomics(const Case& subject, Scenario& scenario) {
   const auto [first, end] =
       subject.kernel != nullptr ? retry_loop(subject.kernel->code, *worst) : std::pair<size_t, size_t>();
   for (size_t i = 0; i < scenario.items.size(); ++i)
-    scenario.items[i].scale(is_atomic(scenario.items[i]) || (i >= first && i < end) ? fewer : 1);
+    scenario.items[i].scale_with_waits(is_atomic(scenario.items[i]) || (i >= first && i < end) ? fewer : 1);
   std::string detail = wg::format("{} atomic updates of {} memory in a launch", format_count(std::llround(count)),
                                   is_global ? "global" : "shared");
   if (culprit.serial_updates > 1 && subject.kernel != nullptr)

@@ -31,8 +31,8 @@ struct Item : sass::Activity {
   bool is_in_loop = false;
   bool gathers = false;
 
-  void scale(double factor) {
-    Activity::scale(factor);
+  void scale_with_waits(double factor) {
+    scale(factor);
     waits *= factor;
   }
 };

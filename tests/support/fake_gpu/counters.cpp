@@ -6,9 +6,11 @@
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
 
+#include <array>
 #include <cstring>
 #include <map>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "cupti.hpp"
@@ -49,7 +51,7 @@ void count_kernel(const Launch& launch) {
     counting.threads[counting.open_range].at(counting.pass).push_back(1.0 * launch.grid[0] * launch.block[0]);
 }
 
-// NOLINTBEGIN(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming,bugprone-macro-parentheses)
 #define CALL(name, type) extern "C" CUptiResult name([[maybe_unused]] type* p)
 #define SUCCEEDS(name, type) \
   CALL(name, type) { return CUPTI_SUCCESS; }
@@ -140,6 +142,6 @@ CALL(cuptiPCSamplingGetData, CUpti_PCSamplingGetDataParams) {
   pc.stallReason[0] = {7, 500}, pc.stallReason[1] = {8, 400};
   return CUPTI_SUCCESS;
 }
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming,bugprone-macro-parentheses)
 
 }  // namespace fake
