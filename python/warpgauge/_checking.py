@@ -200,14 +200,14 @@ class Checker:
         # A copy that is laid out otherwise would not suit a kernel that was told the strides.
         if not all(_arrays.of(own).has_layout_of(own, copy) for own, copy in held if _arrays.is_writable(own)):
             return {}
-        try:
-            with _frameworks.allowing_f64(), warnings.catch_warnings():
-                warnings.simplefilter("ignore")
+        with _frameworks.allowing_f64(), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            try:
                 return self._outputs(self._reference, self._arguments.holding(list(map(_widened, self._first.values))))
-        except Exception:
-            return {}
-        finally:
-            self._held.restore()
+            except Exception:
+                return {}
+            finally:
+                self._held.restore()
 
     def _poison_memory(self, trial: _Trial) -> None:
         """Freed at once, these blocks are what an allocator hands out next."""

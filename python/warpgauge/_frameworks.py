@@ -62,9 +62,8 @@ def allowing_f64() -> contextlib.AbstractContextManager[Any]:
     jax = sys.modules.get("jax")
     if jax is None:
         return contextlib.nullcontext()
-    context: contextlib.AbstractContextManager[Any] = (getattr(jax, "enable_x64", None) or jax.experimental.enable_x64)(
-        True
-    )
+    owner = jax if hasattr(jax, "enable_x64") else jax.experimental
+    context: contextlib.AbstractContextManager[Any] = owner.enable_x64(True)
     return context
 
 

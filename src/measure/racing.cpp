@@ -268,9 +268,9 @@ void take_off(double ns, Time& time) {
 
 // The others' times lose what events added to the finalists'.
 void add_final(RaceResult final, const std::vector<size_t>& finalists, RaceResult& whole) {
-  std::vector<double> added_ns;
+  std::vector<double> added_ns(finalists.size());
   for (size_t i = 0; i < finalists.size(); ++i)
-    added_ns.push_back(whole.measurements[finalists[i]].time.median_ns - final.measurements[i].time.median_ns);
+    added_ns[i] = whole.measurements[finalists[i]].time.median_ns - final.measurements[i].time.median_ns;
   std::vector<size_t> order(whole.places.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t one) { return whole.places[one]; });

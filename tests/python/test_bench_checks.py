@@ -27,3 +27,16 @@ def test_an_honest_variant_is_ranked(name):
     record = record_of(*variant_cases.honest()[name])
     assert record["status"] == "ok", record["error"]
     assert record["place"] in (1, 2)
+
+
+def test_a_jax_variant_may_lose_what_its_reference_does():
+    jax = pytest.importorskip("jax")
+
+    def in_f16(a, b):
+        return (a.astype("float16") @ b.astype("float16")).astype(a.dtype) if a.dtype == "float32" else a @ b
+
+    def inputs():
+        return tuple(map(jax.numpy.asarray, variant_cases.factors()()))
+
+    assert record_of(inputs, in_f16, jax.numpy.matmul, {})["status"] == "ok"
+    assert record_of(inputs, jax.numpy.matmul, in_f16, {})["status"] == "wrong"

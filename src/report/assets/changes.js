@@ -103,7 +103,8 @@ function kernelNote(kernel) {
 // What differs between the optimised modules, by rank.
 function moduleTable(diff) {
   const timed = diff.ranked_by === 'time';
-  const gained = key => change => key in change.before && key in change.after ? change.after[key] - change.before[key] : undefined;
+  const gained = key => change =>
+      key in change.before && key in change.after ? change.after[key] - change.before[key] : undefined;
   const time = side => side.instructions.length > 0 ? side.time_ns : undefined;
   const names = change => (change.after.instructions.length > 0 ? change.after : change.before).instructions;
   return table(
@@ -111,14 +112,16 @@ function moduleTable(diff) {
         {title: 'Change', show: change => `${change.count > 1 ? `${change.count}x\u00a0` : ''}${change.kind}`},
         {title: 'Work', cut: true, show: change => change.work},
         {title: 'Source', cut: true, show: change => change.source?.split('/').at(-1)},
-        ...timed ? [
-          numberColumn('Old', change => time(change.before), duration),
-          numberColumn('New', change => time(change.after), duration),
-          numberColumn('Gained', gained('time_ns'), ns => signed(ns, duration(ns, 3))),
-        ] : [
-          numberColumn('Flops', gained('flops'), amount => signed(amount, count(amount))),
-          numberColumn('Bytes', gained('bytes_accessed'), amount => signed(amount, count(amount))),
-        ],
+        ...timed ?
+            [
+              numberColumn('Old', change => time(change.before), duration),
+              numberColumn('New', change => time(change.after), duration),
+              numberColumn('Gained', gained('time_ns'), ns => signed(ns, duration(ns, 3))),
+            ] :
+            [
+              numberColumn('Flops', gained('flops'), amount => signed(amount, count(amount))),
+              numberColumn('Bytes', gained('bytes_accessed'), amount => signed(amount, count(amount))),
+            ],
         {title: 'Cause', show: change => change.causes.join(' or ')},
         {title: 'Different', cut: true, show: change => change.differences.map(describeDifference).join('; ')},
         {title: 'Instructions', cut: true, show: change => names(change).join(', ')},

@@ -3,9 +3,9 @@
 const spoken = word => word?.replaceAll('_', ' ');
 
 function shareBars(title, shares) {
-  const bar = ({name, share}) => [
-    html('dt', {}, spoken(name)),
-    html('dd', {}, html('meter', {value: share, 'aria-label': spoken(name)}), ` ${percent(share)}`),
+  const bar = ({name, share}) =>
+      [html('dt', {}, spoken(name)),
+       html('dd', {}, html('meter', {value: share, 'aria-label': spoken(name)}), ` ${percent(share)}`),
   ];
   return shares.length > 0 && html('div', {}, remark(title), html('dl', {}, shares.slice(0, 8).map(bar)));
 }
@@ -29,14 +29,16 @@ function linesTable(lines) {
 }
 
 function explainedKernelCard(kernel) {
-  const figure = ([key, value]) => [spoken(key), key.endsWith('_bytes') ? size(value) : quantity(value, siUnits(''), 3)];
+  const figure =
+      ([key, value]) => [spoken(key), key.endsWith('_bytes') ? size(value) : quantity(value, siUnits(''), 3)];
   const name = kernel.name.length > 120 ? `${kernel.name.slice(0, 120)}…` : kernel.name;
   return card(
       `Why ${name} takes ${duration(kernel.total_ns)}`, html('p', {}, kernel.sentence),
       kernel.findings.length > 0 && html('ol', {class: 'findings'}, kernel.findings.map(findingItem)),
       html(
           'div', {class: 'pair'},
-          shareBars(kernel.evidence === 'counters' ? 'Use of each unit' : 'Use of each unit, by estimate', kernel.units),
+          shareBars(
+              kernel.evidence === 'counters' ? 'Use of each unit' : 'Use of each unit, by estimate', kernel.units),
           shareBars('What warps wait for', kernel.stalls)),
       linesTable(kernel.lines),
       html('details', {}, html('summary', {}, 'Resources and counters of one launch'), facts([

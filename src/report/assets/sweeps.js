@@ -29,7 +29,12 @@ const QUANTITIES = [
     roof: row => withWriteBack(row.time) * roofShare(row),
     format: duration
   },
-  {title: 'Loop', units: TIME_UNITS, of: row => row.workload.kind === 'callback' ? row.time.loop_ns : undefined, format: duration},
+  {
+    title: 'Loop',
+    units: TIME_UNITS,
+    of: row => row.workload.kind === 'callback' ? row.time.loop_ns : undefined,
+    format: duration
+  },
   {title: 'Speed-up', of: row => row.rank.speedup, format: value => `${value.toPrecision(3)}x`},
 ];
 
@@ -58,9 +63,10 @@ function sweepFigure({sweep, axis}, slice, all, quantity) {
   const wordOf = row => row.workload.parameters[axis] ?? '';
   const rows = lines.flatMap(rowsOf);
   const x = sweepAxis([...new Set(rows.map(wordOf))], axis);
-  const pointsOf = (some, value) => some.map(row => [x.place(wordOf(row)), value(row), row])
-                                        .filter(([, y]) => Number.isFinite(y))
-                                        .sort(([a], [b]) => a - b);
+  const pointsOf = (some, value) =>
+      some.map(row => [x.place(wordOf(row)), value(row), row]).filter(([, y]) => Number.isFinite(y)).sort(([a], [
+                                                                                                            b
+                                                                                                          ]) => a - b);
   const points = lines.flatMap(line => pointsOf(rowsOf(line), quantity.of).map(point => [...point, line]));
   if (points.length === 0) return remark('These rows do not have that figure.');
   const bounds = pointsOf([...new Map(rows.map(row => [wordOf(row), row])).values()], quantity.roof ?? (() => NaN));
@@ -92,7 +98,8 @@ function sweepFigure({sweep, axis}, slice, all, quantity) {
   const caption = [
     slice.lines.length > lines.length && `The best ${lines.length} of ${slice.lines.length} variants.`,
     isFar && `The roof is off the chart, at ${quantity.format(top(bounds))}.`,
-    lines.some(line => line.rows.length < new Set(rows.map(wordOf)).size) && 'A line lacks the points at which its variant failed or was wrong.',
+    lines.some(line => line.rows.length < new Set(rows.map(wordOf)).size) &&
+        'A line lacks the points at which its variant failed or was wrong.',
   ].filter(Boolean).join(' ');
   return html('div', {}, legend, chart.figure(caption, points, describe));
 }
@@ -114,8 +121,9 @@ function sweepCard(chart, all) {
       sweepFigure(chart, chart.slices[held.selectedIndex], all, quantities[shown.selectedIndex]));
   for (const select of [shown, held]) select.addEventListener('change', draw);
   draw();
-  return card(`${chart.sweep} against ${chart.axis}`, html('p', {}, shown, ' ', chart.slices.length > 1 && held), picture);
+  return card(
+      `${chart.sweep} against ${chart.axis}`, html('p', {}, shown, ' ', chart.slices.length > 1 && held), picture);
 }
 
-const sweepsView = ({sweeps, benchmarks}) =>
-    [html('h2', {tabindex: -1}, 'Sweeps'), sweeps.map(chart => sweepCard(chart, benchmarks))];
+const sweepsView =
+    ({sweeps, benchmarks}) => [html('h2', {tabindex: -1}, 'Sweeps'), sweeps.map(chart => sweepCard(chart, benchmarks))];
