@@ -7,6 +7,8 @@ import random
 import sys
 from typing import Any
 
+from . import _arrays
+
 
 def current_stream() -> int:
     """The first current stream that is not the default one. If the guess is wrong, the library notices."""
@@ -35,9 +37,22 @@ def stream_address(stream: Any) -> int:
 
 
 def jax_arrays(value: object) -> list[Any]:
+    """Those in a pytree, and in the plain objects among its leaves."""
     jax = sys.modules.get("jax")
-    leaves = jax.tree_util.tree_leaves(value) if jax is not None else []
-    return [leaf for leaf in leaves if hasattr(leaf, "block_until_ready")]
+    if jax is None:
+        return []
+    try:
+        leaves = jax.tree_util.tree_leaves(value)
+    except ValueError:
+        # JAX cannot sort a dictionary's keys of several types.
+        leaves = [value]
+    arrays = []
+    for leaf in leaves:
+        if hasattr(leaf, "block_until_ready"):
+            arrays.append(leaf)
+        else:
+            arrays += [held for _, held in _arrays.leaves(leaf, opens_objects=True) if _arrays.is_immutable(held)]
+    return arrays
 
 
 def wait_for_jax(value: object) -> None:
