@@ -44,7 +44,11 @@ class Vote:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._load(self._originals, self._changed_from(self._originals))
+        self.restore()
+
+    def restore(self) -> None:
+        """Without comparing first, which takes memory that may have run out."""
+        self._load(self._originals, list(self._originals))
 
     def _changed_from(self, values: dict[str, Any]) -> list[str]:
         return [name for name, value in values.items() if not _arrays.same_bits(self._arguments[name], value)]

@@ -157,7 +157,6 @@ class Tuner(Autotuner):  # type: ignore[misc]
         arguments = {**self.nargs, **kwargs}
         key = ", ".join(f"{name}={arguments[name]}" for name in self.keys if name in arguments)
         tuning = Tuning(f"{self.base_fn.__name__}({key})", self._racing.condition(), [one.entrant for one in attempts])
-        self._compile(attempts)
         try:
             winner = self._choose(attempts, _arrays_among(arguments) if self._racing.check else {}, tuning)
         except torch.cuda.OutOfMemoryError:
@@ -185,6 +184,9 @@ class Tuner(Autotuner):  # type: ignore[misc]
 
     def _choose(self, attempts: list[_Attempt], arrays: dict[str, Any], tuning: Tuning) -> _Attempt:
         with Vote(arrays) as vote:
+            # A configuration's hook runs here too, and may write to the arguments.
+            self._compile(attempts)
+            vote.restore()
             for attempt in attempts:
                 try:
                     vote.cast(attempt, attempt.run_hooked)
