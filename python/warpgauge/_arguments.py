@@ -11,6 +11,10 @@ from . import _arrays
 Values = list[Any]
 
 
+def _arrays_in(value: object, name: str = "") -> dict[str, Any]:
+    return {path: leaf for path, leaf in _arrays.leaves(value, name, opens_objects=True) if _arrays.is_array(leaf)}
+
+
 class Arguments:
     """A tuple by position, a dictionary by keyword, or else one argument. Arrays may be nested in them."""
 
@@ -30,9 +34,18 @@ class Arguments:
         return [f"argument {key!r}{path}" for key, value in self._items() for path, _ in _arrays.leaves(value)]
 
     def places_of(self, keys: Iterable[int | str]) -> list[int]:
-        """Where `values` has the arrays of the arguments with these positions or keywords."""
+        """Where `values` has the arrays, and the objects that hold some, of the arguments with these keys."""
         owners = [key for key, value in self._items() for _ in _arrays.leaves(value)]
-        return [i for i, value in enumerate(self.values()) if owners[i] in keys and _arrays.is_array(value)]
+        return [i for i, value in enumerate(self.values()) if owners[i] in keys and _arrays_in(value)]
+
+    def held_arrays(self, places: Iterable[int] | None = None) -> dict[str, Any]:
+        """By name, those inside the objects among `values`."""
+        names, values = self.names(), self.values()
+        held: dict[str, Any] = {}
+        for place in range(len(values)) if places is None else places:
+            if not _arrays.is_array(values[place]):
+                held |= _arrays_in(values[place], names[place])
+        return held
 
     def top_keys(self) -> list[int | str]:
         return [key for key, _ in self._items()]
@@ -71,9 +84,8 @@ class Arguments:
 class HeldArrays:
     """Those inside arguments that are objects, such as a module's weights. They are watched, but never varied."""
 
-    def __init__(self, arguments: Arguments) -> None:
-        objects = [pair for pair in zip(arguments.names(), arguments.values()) if not _arrays.is_array(pair[1])]
-        found = [pair for name, value in objects for pair in _arrays.leaves(value, name, opens_objects=True)]
+    def __init__(self, arguments: Arguments, places: Iterable[int] | None = None) -> None:
+        found = arguments.held_arrays(places).items()
         self._arrays = {name: (array, _arrays.copy(array)) for name, array in found if _arrays.is_writable(array)}
 
     def changed(self) -> list[str]:

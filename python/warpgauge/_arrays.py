@@ -7,6 +7,7 @@ import math
 import sys
 import types
 from collections.abc import Callable, Iterator
+from copy import copy as shallow_copy
 from typing import Any
 
 # Objects within objects.
@@ -64,7 +65,7 @@ class Arrays:
 
     def is_writable(self, array: Any) -> bool:
         repeats = any(stride == 0 and size > 1 for stride, size in zip(array.strides, array.shape))
-        return array.ndim > 0 and not repeats and getattr(array.flags, "writeable", True)
+        return isinstance(array, self.module.ndarray) and not repeats and getattr(array.flags, "writeable", True)
 
     def assign(self, array: Any, values: Any) -> None:
         array[...] = values
@@ -237,7 +238,10 @@ def _attributes_of(value: Any) -> dict[str, Any]:
 def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
     """The same nest, with `function` applied to each leaf in their order."""
     if isinstance(tree, dict):
-        return {key: mapped(function, value) for key, value in tree.items()}
+        same_kind = shallow_copy(tree)
+        for key, value in tree.items():
+            same_kind[key] = mapped(function, value)
+        return same_kind
     if not isinstance(tree, (tuple, list)):
         return function(tree)
     items = [mapped(function, value) for value in tree]

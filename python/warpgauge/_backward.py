@@ -45,7 +45,7 @@ def _parameters_behind(outputs: list[Any], inputs: list[Any]) -> list[Any]:
 
 
 # The gradients that come in are bf16 values, so that they are the same in a wider type.
-def _torch_passes(variant: Callable[..., Any], arguments: Arguments) -> tuple[Any, Callable[[], Any]]:
+def _torch_passes(variant: Callable[..., Any], arguments: Arguments) -> tuple[Any, Callable[..., Any]]:
     torch = sys.modules["torch"]
     with torch.enable_grad():
         result = arguments.call(variant)
@@ -60,17 +60,21 @@ def _torch_passes(variant: Callable[..., Any], arguments: Arguments) -> tuple[An
         for seed, one in enumerate(outputs)
     ]
     parameters = _parameters_behind(outputs, inputs)
-    names = [*range(len(inputs)), *(f"{SHARED}{id(parameter):x}" for parameter in parameters)]
-    size = sum(parameter.numel() for parameter in parameters)
 
-    def backward() -> dict[Any, Any]:
+    def backward(for_checks: bool = False) -> Any:
         gradients = torch.autograd.grad(outputs, inputs + parameters, incoming, retain_graph=True, allow_unused=True)
-        return dict(zip(names, gradients), values_in_parameters=size)
+        if not for_checks:
+            return gradients
+        named: dict[Any, Any] = dict(enumerate(gradients[: len(inputs)]))
+        for parameter, gradient in zip(parameters, gradients[len(inputs) :]):
+            # Left out, it would read as the gradient of a weight that this variant does not share.
+            named[f"{SHARED}{id(parameter):x}"] = torch.zeros_like(parameter) if gradient is None else gradient
+        return {**named, "values_in_parameters": sum(parameter.numel() for parameter in parameters)}
 
     return result, backward
 
 
-def _jax_passes(variant: Callable[..., Any], arguments: Arguments) -> tuple[Any, Callable[[], Any]]:
+def _jax_passes(variant: Callable[..., Any], arguments: Arguments) -> tuple[Any, Callable[..., Any]]:
     jax = sys.modules["jax"]
     values = arguments.values()
 
@@ -86,10 +90,10 @@ def _jax_passes(variant: Callable[..., Any], arguments: Arguments) -> tuple[Any,
     result, pull_back = jax.vjp(of_floats, *filter(_is_float, values))
     incoming = jax.tree_util.tree_map(gradient_of, result)
     compiled = jax.jit(lambda function, gradients: function(gradients))
-    return result, lambda: compiled(pull_back, incoming)
+    return result, lambda for_checks=False: compiled(pull_back, incoming)
 
 
-def _passes(variant: Callable[..., Any], arguments: Arguments) -> tuple[Any, Callable[[], Any]]:
+def _passes(variant: Callable[..., Any], arguments: Arguments) -> tuple[Any, Callable[..., Any]]:
     return (_torch_passes if any(map(_is_tensor, arguments.values())) else _jax_passes)(variant, arguments)
 
 
@@ -103,6 +107,6 @@ def with_gradients(variant: Callable[..., Any]) -> Callable[..., Any]:
 
     def both(*positional: Any, **keywords: Any) -> dict[str, Any]:
         result, backward = _passes(variant, Arguments(keywords or positional))
-        return {"forward": result, "gradient": backward()}
+        return {"forward": result, "gradient": backward(for_checks=True)}
 
     return both

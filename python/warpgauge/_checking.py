@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import math
 import random
 import warnings
 from collections.abc import Callable, Sequence
@@ -59,6 +60,7 @@ class Checker:
         self._held = HeldArrays(arguments)
         # What the reference changes inside objects, such as a norm's running statistics.
         self._stateful: set[str] = set()
+        self._declared = set(arguments.held_arrays(mutated))
         self._unchecked: set[str] = set()
         self._chance = random.Random(0)
         self._write_only: list[int] = []
@@ -84,6 +86,9 @@ class Checker:
     def weaknesses(self) -> list[str]:
         """What the checks cannot show here."""
         notes = [f"{name} was not checked, since it holds no array or number" for name in self._unchecked_of_reference]
+        if undeclared := sorted(self._stateful - self._declared):
+            notes.append(f"the reference changes {undeclared[0]}, which is checked only if mutates lists that argument")
+        notes += self._judge.loose_outputs
         if not self.has_outputs:
             return ["no result was checked, since the reference returns no array or number, and mutates lists none"]
         arrays = {name: value for name, value in self._first.expected.items() if _arrays.is_array(value)}
@@ -152,6 +157,7 @@ class Checker:
                 outputs[f"the output{path}"] = value
             elif value is not None:
                 self._unchecked.add(f"the output{path}")
+        outputs |= {name: _arrays.copy(array) for name, array in arguments.held_arrays(self._mutated).items()}
         values = arguments.values()
         return outputs | {
             self._names[place]: values[place] for place in self._mutated if _arrays.is_writable(values[place])
@@ -163,7 +169,7 @@ class Checker:
         for name, held, given in zip(self._names, now, values):
             if _arrays.is_array(held) and id(held) not in declared and not _arrays.same_bits(held, given):
                 return name
-        return next((name for name in self._held.changed() if name not in self._stateful), None)
+        return next((name for name in self._held.changed() if name not in self._stateful | self._declared), None)
 
     def _trial_of(self, values: Values) -> _Trial:
         arguments = self._arguments.copy_of(values)
@@ -184,12 +190,17 @@ class Checker:
         return _Trial(values, expected)
 
     def _is_write_only(self, place: int) -> bool:
-        arguments = self._arguments.copy_of(self._first.values)
-        array = arguments.values()[place]
         # A wrong integer could be an index.
+        array = self._arguments.values()[place]
         if not (_arrays.is_writable(array) and _arrays.epsilon(array)):
             return False
-        _arrays.of(array).fill(array, 0.37)
+        # A maximum may ignore NaN, and a factor of zero ignores all else.
+        return all(self._ignores(place, value) for value in (0.37, math.nan))
+
+    def _ignores(self, place: int, filling: float) -> bool:
+        arguments = self._arguments.copy_of(self._first.values)
+        array = arguments.values()[place]
+        _arrays.of(array).fill(array, filling)
         outputs = self._outputs(self._reference, arguments)
         self._held.restore()
         return all(_is_equal(outputs.get(name), value) for name, value in self._first.expected.items())

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from . import _arrays, _backward, _frameworks, _native
+from ._arguments import HeldArrays
 from ._checking import Checker, ReferenceChangesInputs
 from ._definition import Definition, Point, label_of
 from ._errors import Error
@@ -76,6 +77,7 @@ class Contest:
             _arrays.copy(value) if place in self._mutated else None
             for place, value in enumerate(self._arguments.values())
         ]
+        self._held = HeldArrays(self._arguments, self._mutated)
         if definition.check:
             self._start_checker()
 
@@ -131,6 +133,10 @@ class Contest:
     def _in_the_running(self) -> list[str]:
         return [name for name in self._entered if name not in self._errors and not self._outcomes[name].fault]
 
+    def _restore(self, places: list[int]) -> None:
+        self._arguments.load(self._originals, places)
+        self._held.restore()
+
     def _runner(self, variant: str) -> Runner:
         function, arguments = self._definition.variants[variant], self._arguments
         options = _native.options(name=variant, **self._work, **self._definition.timing)
@@ -138,7 +144,7 @@ class Contest:
             return Runner(_backward.backward_pass(function, arguments), options)
         restored = self._checker.read_and_written if self._checker else self._mutated
         if restored:
-            return Runner(lambda: arguments.call(function), options, lambda: arguments.load(self._originals, restored))
+            return Runner(lambda: arguments.call(function), options, lambda: self._restore(restored))
         tree = arguments.tree
         return Runner(
             functools.partial(function, **tree) if isinstance(tree, dict) else functools.partial(function, *tree),
@@ -174,7 +180,7 @@ class Contest:
                 results = self._time()
         finally:
             if _frameworks.is_gpu_usable():
-                self._checker.restore() if self._checker else self._arguments.load(self._originals, self._mutated)
+                self._checker.restore() if self._checker else self._restore(self._mutated)
         timed = {row["name"]: row for row in results["benchmarks"]} if results else {}
         rows = [self._row(variant, timed.get(variant, {})) for variant in self._entered]
         results = results or results_without_times(self._definition, rows)
@@ -198,6 +204,8 @@ class Contest:
         baseline = row_of(definition, point, definition.baseline)["name"]
         row["rank"] = {"batch": row["rank"]["batch"], "group": definition.name + label_of(point), "baseline": baseline}
         row["notes"] = row.get("notes", []) + self._notes
+        if outcome.has_own_weights:
+            row["notes"].append("the gradients of its weights were not checked, since they are not the reference's")
         if self._checker and self._checker.has_outputs:
             row["verification"] = verification
         return row

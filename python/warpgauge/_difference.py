@@ -13,6 +13,8 @@ from . import _arrays
 
 # Below this a value is a mask, and says nothing of the size of the others.
 _MASKED = -1e9
+# So is one below this, such as -10,000 or f16's lowest, if all others are this many times smaller.
+_PERHAPS_MASKED, _GAP_TO_MASKS = -9000, 30
 # Working on a part takes about 30 bytes for each of its values.
 _VALUES_IN_A_PART = 1 << 23
 # What stands for a row in a vector.
@@ -65,7 +67,7 @@ class Difference:
         self.overall = self.worst = self.bias = self.largest = 0.0
         # The size of a typical row; 0 if no value is finite and not zero.
         self.scale = 0.0
-        self._factor, self._is_mostly_bias = 1.0, False
+        self._factor, self._is_mostly_bias, self._masked = 1.0, False, _MASKED
         pair = [actual, expected]
         if (
             _arrays.of(actual).module is not _arrays.of(expected).module
@@ -78,6 +80,7 @@ class Difference:
             if self._epsilon == 0:
                 self._measure_integers()
             elif self._size > 0:
+                self._masked = self._mask_level()
                 self.scale = max(self._typical_row(), least_scale)
                 self._measure_floats()
 
@@ -102,8 +105,18 @@ class Difference:
             self.overall += int((actual != expected).sum()) / self._size
             self.scale = max(self.scale, float(abs(expected).max()))
 
+    def _mask_level(self) -> float:
+        xp, nearest, largest = self._module, math.inf, 0.0
+        if all(float(xp.real(expected).min()) > _PERHAPS_MASKED for _, expected in self._parts()):
+            return _MASKED
+        for _, expected in self._parts():
+            is_low, sizes = xp.real(expected) <= _PERHAPS_MASKED, abs(expected)
+            nearest = min(nearest, float(xp.where(is_low, sizes, math.inf).min()))
+            largest = max(largest, float(xp.where(xp.isfinite(expected) & ~is_low, sizes, 0).max()))
+        return _PERHAPS_MASKED if 0 < largest * _GAP_TO_MASKS < nearest else _MASKED
+
     def _counted(self, expected: Any) -> Any:
-        return self._module.isfinite(expected) & (self._module.real(expected) > _MASKED)
+        return self._module.isfinite(expected) & (self._module.real(expected) > self._masked)
 
     def _row_scales(self, expected: Any) -> Any:
         sizes = self._module.where(self._counted(expected), abs(expected), 0)

@@ -17,6 +17,8 @@ SHARED = "parameter #"
 _TIMES_REFERENCES_LOSS = 4
 # A larger loss means that the reference misread the wider type.
 _LARGEST_LOSS = 0.05
+# A learnt tolerance above this, and well above the type's usual one, is worth a note.
+_LOOSE = 0.01
 
 
 @dataclasses.dataclass
@@ -26,6 +28,7 @@ class Outcome:
     fault: str | None = None
     largest_difference: float = 0
     tolerance_used: float = 0
+    has_own_weights: bool = False
 
     def note(self, difference: float, tolerance_used: float) -> None:
         self.largest_difference = max(self.largest_difference, difference)
@@ -40,15 +43,16 @@ class Judge:
         self._input_count = sum(map(_arrays.size_of, arrays))
         self._input_epsilon = max(map(_arrays.epsilon, arrays), default=0) or 2**-52
         self._given = given
+        self.loose_outputs: list[str] = []
         self._tolerances = {
-            name: self._learn(value, second.get(name, value), exact.get(name)) for name, value in first.items()
+            name: self._learn(name, value, second.get(name, value), exact.get(name)) for name, value in first.items()
         }
 
-    def _learn(self, value: Any, second: Any, exact: Any) -> Tolerance:
+    def _learn(self, name: str, value: Any, second: Any, exact: Any) -> Tolerance:
         if not _arrays.is_array(value):
             # Python's numbers do not tell what type they were computed in.
-            usual = 0 if isinstance(value, int) else usual_tolerance(self._input_epsilon).each
-            share = usual if self._given is None else self._given
+            share = usual_tolerance(self._input_epsilon).each if self._given is None else self._given
+            share *= not isinstance(value, int)
             return Tolerance(share, share, share, max(abs(value), abs(second)))
         epsilon, size = _arrays.epsilon(value), _arrays.size_of(value)
         scale = max(Difference(one, one).scale for one in (value, second)) if size < FEW_VALUES else 0
@@ -63,6 +67,11 @@ class Judge:
             loss = Difference(value, exact, scale)
             if loss.overall < _LARGEST_LOSS and loss.worst < 1:
                 bounds.append(tuple(_TIMES_REFERENCES_LOSS * one for one in (loss.overall, loss.worst, loss.bias)))
+                if bounds[-1][0] > max(_LOOSE, _TIMES_REFERENCES_LOSS * bounds[0][0]):
+                    self.loose_outputs.append(
+                        f"errors of {bounds[-1][0]:.1%} pass in {name}, since the reference's own moves by "
+                        f"{loss.overall:.1%} in a wider type; set tolerance if rounding is not the cause"
+                    )
                 # A variant in the reference's own precision may truncate where that rounds.
                 bounds.append((0, 0, bounds[-1][0] * (epsilon <= 2**-23)))
         overall, each, bias = map(max, zip(*bounds))
@@ -73,6 +82,7 @@ class Judge:
             if name not in outputs and SHARED not in name:
                 outcome.note(math.inf, math.inf)
                 return f"it does not give {name}, as an array or number"
+            outcome.has_own_weights |= name not in outputs
             if name in outputs and (fault := self._fault_of(name, outputs[name], value, outcome)):
                 return f"{name} {fault}"
         return None
