@@ -18,10 +18,12 @@ EXPECTED = {
     **{f"needs `make test-{name}`.*": f"test-{name}" != TARGET for name in SUITES},
     "the tarball is the same thing|is for a checkout's own build": TARGET == "test-dist",
     r"\S+ runs (in neither|here).*": TARGET == "test-corpus",
+    "needs a build without sanitizers": TARGET == "test-sanitize",
     # The GPU, and the frameworks that a machine with one brings itself.
     "needs an NVIDIA GPU": not HAS_GPU,
     "needs a machine (without a GPU|whose driver can be made up)|a GPU narrows the list to its own kernels": HAS_GPU,
     "could not import '(cupy|torch|triton).*|needs (PyTorch|.* with CUDA)|this GPU held its clock": HAS_GPU,
+    "needs PyTorch, which `make test` does not install": True,
     # Other people's files.
     r"needs the corpus of real inputs \(set WARPGAUGE_CORPUS\)": not CORPUS.exists(),
     r"needs \S+ in the installed toolkit": True,

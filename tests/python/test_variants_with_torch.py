@@ -6,7 +6,7 @@ import pytest
 import warpgauge
 from warpgauge import _arrays
 
-torch = pytest.importorskip("torch")
+torch = pytest.importorskip("torch", reason="needs PyTorch, which `make test` does not install")
 
 
 def test_a_weight_without_a_gradient_is_wrong_and_weights_of_its_own_are_noted():

@@ -1,5 +1,6 @@
 #include "device/cupti/counters.hpp"
 
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include "explain/metrics.hpp"
@@ -9,6 +10,8 @@ namespace {
 
 // A100, L4, H100, B200 and RTX 5090.
 TEST(Counters, EveryChipHasAMetricForEachFigureInAFewPasses) {
+  // CUPTI loads its host library with RTLD_DEEPBIND, at which AddressSanitizer ends the program.
+  if (dlsym(RTLD_DEFAULT, "__asan_init") != nullptr) GTEST_SKIP() << "needs a build without sanitizers";
   const DynamicLibrary cupti = require_cuda_library(kCupti);
   for (const char* chip : {"GA100", "AD104", "GH100", "GB100", "GB202"}) {
     const CounterPlan plan = plan_counters(cupti, chip, explain::metric_names());
