@@ -104,9 +104,10 @@ class Differ {
   void take_totals() {
     for (const size_t side : {0, 1}) {
       const Outline& outline = *outlines_[side];
-      (side == 0 ? diff_.before : diff_.after) = {std::ssize(outline.units), std::nullopt,
-                                                  outline.total.flops + outline.total.transcendentals,
-                                                  outline.total.bytes};
+      ModuleTotal& total = side == 0 ? diff_.before : diff_.after;
+      total.instruction_count = std::ssize(outline.units);
+      total.flops = outline.total.flops + outline.total.transcendentals;
+      total.bytes_accessed = outline.total.bytes;
       const Roofline* roofline = inputs_[side]->roofline;
       if (roofline == nullptr || !(roofline->time_ns > 0)) continue;
       const double share = timed_[side].emplace(outline, *roofline).attributed_ns / roofline->time_ns;
