@@ -196,7 +196,8 @@ def test_a_step_over_the_budget_runs_alone_and_is_named(warpgauge, folder):
     ("number", "to_group"), [(signal.SIGINT, True), (signal.SIGINT, False), (signal.SIGTERM, False)]
 )
 def test_an_interruption_ends_the_whole_tree_and_nobody_else(warpgauge, folder, number, to_group):
-    steps = {"old": "grow=60 note=grown await=never", "paused": "await=go grow=60", "waiting": "await=never"}
+    # Had the old step grown first, there would be no room to start the next.
+    steps = {"old": "await=both grow=60 note=grown await=never", "paused": "await=go grow=60", "waiting": "await=never"}
     make = " ".join(make_all(folder, steps))
     # As pip does, the top process leaves its children behind. One is in a session of its own.
     script = f"setsid sh -c 'echo stray $$ >> journal; exec sleep 600' & echo top $$ >> journal; {make}; true"
@@ -216,6 +217,8 @@ def test_an_interruption_ends_the_whole_tree_and_nobody_else(warpgauge, folder, 
         *warpgauge.command("build", "--memory=100M", "--jobs=2", "--", "sh", "-c", script),
     ]
     with started(warpgauge, command) as process:
+        wait_until(lambda: "start-paused" in notes(folder))
+        (folder / "both").touch()
         wait_until(lambda: {"grown", "start-paused", "stray"} <= set(notes(folder)))
         (folder / "go").touch()
         wait_until(lambda: state_of(dict(journal(folder))["start-paused"]) == "T")
