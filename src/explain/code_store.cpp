@@ -1,6 +1,8 @@
 #include "explain/code_store.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <mutex>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -10,14 +12,52 @@
 #include "sass/disassembler.hpp"
 
 namespace wg::explain {
+namespace {
 
-std::future<std::optional<sass::Kernel>> CodeStore::disassemble(const Cubin& cubin, const std::string& symbol) {
-  if (!cubin) return std::async(std::launch::deferred, [] { return std::optional<sass::Kernel>(); });
+// The disassembler takes a third of a second to start, and about as long again for this much code.
+constexpr uint64_t kSmallCodeBytes = 128 << 10;
+
+// The last few are kept, since the rows of a sweep often come from one file.
+CodeStore::Code read_whole(const Path& file, const std::string& bytes, const sass::Cubin& cubin) {
+  constexpr size_t kKept = 8;
+  static std::mutex mutex;
+  static std::deque<std::pair<std::string, CodeStore::Code>> recent;
+  const std::string hash = content_hash(bytes);
+  {
+    const std::scoped_lock lock(mutex);
+    const auto found = std::ranges::find(recent, hash, &decltype(recent)::value_type::first);
+    if (found != recent.end()) return found->second;
+  }
+  auto code = std::make_shared<const std::vector<sass::Kernel>>(sass::disassemble(file, cubin, cubin.kernels));
+  const std::scoped_lock lock(mutex);
+  recent.emplace_front(hash, code);
+  if (recent.size() > kKept) recent.pop_back();
+  return code;
+}
+
+}  // namespace
+
+const Path& CodeStore::file_of(const Cubin& cubin) {
   const auto [file, is_new] = files_.try_emplace(cubin, folder_.path() / wg::format("{}.cubin", files_.size()));
   if (is_new) write_file(file->second, *cubin);
-  return std::async(std::launch::async, [cubin, symbol, path = file->second] {
-    return std::optional(sass::disassemble_one(path, sass::read_cubin(*cubin), symbol));
-  });
+  return file->second;
+}
+
+std::future<std::optional<sass::Kernel>> CodeStore::disassemble(const Cubin& cubin, const std::string& symbol) {
+  using Result = std::optional<sass::Kernel>;
+  if (!cubin) return std::async(std::launch::deferred, [] { return Result(); });
+  sass::Cubin facts;
+  try {
+    facts = sass::read_cubin(*cubin);
+  } catch (const Error& error) {
+    return std::async(std::launch::deferred, [error]() -> Result { throw error; });
+  }
+  const Path& file = file_of(cubin);
+  if (facts.code_bytes > kSmallCodeBytes)
+    return std::async(std::launch::async, [=] { return Result(sass::disassemble_one(file, facts, symbol)); });
+  std::shared_future<Code>& whole = read_whole_[cubin];
+  if (!whole.valid()) whole = std::async(std::launch::async, [=] { return read_whole(file, *cubin, facts); });
+  return std::async(std::launch::deferred, [=] { return Result(sass::kernel_among(*whole.get(), symbol)); });
 }
 
 void CodeStore::keep_if_asked(const std::string& benchmark, const Card& card, const Observation& launch,

@@ -99,6 +99,7 @@ Cubin read_cubin(std::string_view bytes) {
         symbol.st_shndx == SHN_UNDEF)
       continue;
     CubinKernel& kernel = cubin.kernels.emplace_back(std::string(name_at(symbol_names, symbol.st_name)), i);
+    cubin.code_bytes += named(".text." + kernel.symbol).sh_size;
     // From Hopper on, the size includes the KiB that the driver keeps.
     const int64_t shared_bytes = static_cast<uint32_t>(named(".nv.shared." + kernel.symbol).sh_size);
     kernel.shared_bytes = std::max<int64_t>(0, shared_bytes - (cubin.architecture >= 90 ? 1024 : 0));

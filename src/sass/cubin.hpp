@@ -36,6 +36,8 @@ struct Cubin {
   // 90 for sm_90.
   int architecture = 0;
   std::vector<CubinKernel> kernels;
+  // Of all those kernels.
+  uint64_t code_bytes = 0;
 };
 
 bool is_elf(std::string_view bytes);

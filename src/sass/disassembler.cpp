@@ -29,6 +29,16 @@ Error tool_failure(std::string_view name, const Captured& run) {
       "If the code is whole, it may be newer than that tool. " + std::string(kHowToGet));
 }
 
+Error no_such_kernel(const std::string& symbol) {
+  return Error(wg::format("the cubin has no kernel '{}'", shorten(symbol, 80)));
+}
+
+std::span<const CubinKernel> only_kernel(const Cubin& cubin, const std::string& symbol) {
+  const auto found = std::ranges::find(cubin.kernels, symbol, &CubinKernel::symbol);
+  if (found == cubin.kernels.end()) throw no_such_kernel(symbol);
+  return {found, 1};
+}
+
 }  // namespace
 
 Path require_binary_tool(std::string_view name) {
@@ -50,12 +60,14 @@ std::vector<Kernel> disassemble(const Path& file, const Cubin& cubin, std::span<
   return read_listing(run.output, cubin);
 }
 
+Kernel kernel_among(std::span<const Kernel> code, const std::string& symbol) {
+  const auto found = std::ranges::find(code, symbol, [](const Kernel& kernel) { return kernel.facts.symbol; });
+  if (found == code.end()) throw no_such_kernel(symbol);
+  return *found;
+}
+
 Kernel disassemble_one(const Path& file, const Cubin& cubin, const std::string& symbol) {
-  const auto found = std::ranges::find(cubin.kernels, symbol, &CubinKernel::symbol);
-  std::vector<Kernel> code =
-      found != cubin.kernels.end() ? disassemble(file, cubin, {found, 1}) : std::vector<Kernel>();
-  if (code.empty()) throw Error(wg::format("the cubin has no kernel '{}'", shorten(symbol, 80)));
-  return std::move(code.front());
+  return kernel_among(disassemble(file, cubin, only_kernel(cubin, symbol)), symbol);
 }
 
 std::vector<Path> extract_cubins(const Path& file, const Path& folder) {

@@ -15,6 +15,8 @@ Path require_binary_tool(std::string_view name);
 
 // The code of these kernels of a cubin. Throws Error.
 std::vector<Kernel> disassemble(const Path& file, const Cubin& cubin, std::span<const CubinKernel> wanted);
+// These two throw Error if that kernel is missing.
+Kernel kernel_among(std::span<const Kernel> code, const std::string& symbol);
 Kernel disassemble_one(const Path& file, const Cubin& cubin, const std::string& symbol);
 
 // Writes the cubins of an object, library, program or fat binary into an empty folder. Throws Error.
