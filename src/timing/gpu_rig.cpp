@@ -213,8 +213,7 @@ Sample ForeignRig::take(size_t candidate, int64_t executions, bool /*gated*/) {
   const Work& work = candidates_[candidate];
   // Whatever must happen between two executions has to be kept apart from them, so such work runs one at a time.
   if ((work.prepare && work.prepare()) || cold_) {
-    gpu_.make_current();
-    gpu_.synchronize();
+    gpu_.wait_until_idle();
     discard_records();
     if (cold_) instruments_.release_persisting_lines();
     if (cold_) queue_cold_start();
@@ -226,8 +225,7 @@ Sample ForeignRig::take(size_t candidate, int64_t executions, bool /*gated*/) {
   while_busy();
   if (work.finish) work.finish();
   const auto wall_ns = static_cast<double>(now_ns() - began_ns);
-  gpu_.make_current();
-  gpu_.synchronize();
+  gpu_.wait_until_idle();
   queue_cold_end();
   gpu_.synchronize();
   Sample sample = recorded_sample(executions);

@@ -40,16 +40,14 @@ void Replay::execute() {
   run_callers([&] {
     work_.launch();
     if (work_.finish) work_.finish();
-    gpu_.make_current();
-    gpu_.synchronize();
+    gpu_.wait_until_idle();
   });
 }
 
 void Replay::get_ready() {
   const auto prepare = [&] {
     if (work_.prepare) work_.prepare();
-    gpu_.make_current();
-    gpu_.synchronize();
+    gpu_.wait_until_idle();
   };
   run_callers(prepare);
   if (is_cold_) {

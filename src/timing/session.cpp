@@ -207,8 +207,7 @@ void Session::explain(const device::Gpu& gpu, Candidate& candidate, const std::f
   const device::NvtxRange range("warpgauge: explaining");
   // Once CUPTI has read counters, its samples name no kernel until it is attached afresh.
   if (recorder_) {
-    gpu.make_current();
-    gpu.synchronize();
+    gpu.wait_until_idle();
     leave_cupti(!candidate.work.finish);
   }
   explain_row(*this, gpu, candidate.work, candidate.row, between_steps);
@@ -235,7 +234,7 @@ void Session::time_unrecorded(const device::Gpu& gpu, const measure::Plan& plan,
   if (counts_launches(candidate) || (row.lost_race() && candidate.launcher == measure::Launcher::kOurs)) return;
 
   const device::NvtxRange range("warpgauge: warm-up");
-  const auto wait = [&] { gpu.make_current(), gpu.synchronize(); };
+  const auto wait = [&] { gpu.wait_until_idle(); };
   if (recorder_ && candidate.launcher == measure::Launcher::kUsers) {
     wait();
     // XLA's own profiler may have recorded its graphs, and its dispatch dwarfs what CUPTI adds.
@@ -328,7 +327,7 @@ size_t Session::race_on_stream(const device::Gpu& gpu, std::span<Candidate> cand
   measure::Plan plan = plan_on(gpu, Subject::kKernel, candidates);
   plan.measures_write_back = false;
   if (metric == Metric::kLoop) {
-    LoopRig rig(work_of(candidates), [&] { gpu.make_current(), gpu.synchronize(); });
+    LoopRig rig(work_of(candidates), [&] { gpu.wait_until_idle(); });
     return store_race(measure::find_winner(rig, plan, metric), DeviceKind::kGpu, candidates);
   }
   measure::RaceResult result;

@@ -32,6 +32,8 @@ class Gpu {
   void make_current() const;
   // Waits for every stream.
   void synchronize() const;
+  // The same after a caller's code, which may have made another context current.
+  void wait_until_idle() const { make_current(), synchronize(); }
   // False once a kernel has faulted: every later call in this process fails too.
   bool usable() const;
 
