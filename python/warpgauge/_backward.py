@@ -19,14 +19,16 @@ def _is_tensor(value: object) -> bool:
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
-def require_gradients(arguments: Arguments) -> None:
-    """Of every tensor of floats, unless the user has chosen some."""
-    if not any(_is_tensor(value) or _arrays.is_immutable(value) for value in arguments.values()):
+def requiring_gradients(arguments: Arguments) -> Arguments:
+    """Of every tensor of floats, unless the user has chosen some. Views get the flag, and not the user's own."""
+    values = arguments.values()
+    if not any(_is_tensor(value) or _arrays.is_immutable(value) for value in values):
         raise ValueError("backward needs PyTorch's or JAX's arrays among the arguments")
-    tensors = [value for value in arguments.values() if _is_float(value) and _is_tensor(value)]
-    if not any(tensor.requires_grad for tensor in tensors):
-        for tensor in tensors:
-            tensor.requires_grad_()
+    tensors = [value for value in values if _is_float(value) and _is_tensor(value)]
+    if any(tensor.requires_grad for tensor in tensors):
+        return arguments
+    views = {id(tensor): tensor.detach().requires_grad_() for tensor in tensors}
+    return arguments.holding([views.get(id(value), value) for value in values])
 
 
 def _parameters_behind(outputs: list[Any], inputs: list[Any]) -> list[Any]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Union
 
 from ._arguments import Arguments
-from ._backward import require_gradients
+from ._backward import requiring_gradients
 
 Point = dict[str, Any]
 Amount = Union[float, Callable[..., float], None]
@@ -74,9 +74,7 @@ class Definition:
 
     def arguments_at(self, point: Point) -> Arguments:
         arguments = Arguments(() if self.inputs is None else _at(point, "inputs", self.inputs))
-        if self.backward:
-            require_gradients(arguments)
-        return arguments
+        return requiring_gradients(arguments) if self.backward else arguments
 
     def work_at(self, point: Point) -> dict[str, Any]:
         return {"flops": _at(point, "flops", self.flops), "bytes": _at(point, "bytes", self.bytes)}

@@ -30,6 +30,14 @@ def test_a_weight_without_a_gradient_is_wrong_and_weights_of_its_own_are_noted()
     assert "copy: the gradients of its weights were not checked" in str(result)
 
 
+def test_timing_the_backward_pass_leaves_the_inputs_without_gradients():
+    x = torch.randn(8, 64)
+    variants = {"product": torch.mul, "square": lambda a, _: a**2, "first only": lambda a, b: a * b.detach()}
+    result = warpgauge.bench(variants, (x, x), backward=True, device="cpu", iterations=8, quiet=True)
+    # Both arguments are still one tensor, whose gradient is 2x.
+    assert [row["status"] for row in result.records()] == ["ok", "ok", "wrong"] and not x.requires_grad
+
+
 class AddInto:
     """Has what a tuner needs of a Triton kernel."""
 
