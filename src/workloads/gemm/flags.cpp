@@ -55,7 +55,7 @@ constexpr FlagInfo kFlags[] = {
     {"max_cc", "LIST", "Select by newest architecture: 90 or 1024"},
     {"raster_order", "LIST", "For Hopper's persistent kernels: heuristic, along_m or along_n (or H, M, N)"},
     {"swizzle_size", "LIST", "For Hopper's persistent kernels: 1, 2, 4 or 8"},
-    {kSearchFlag, "BOOL", "Try every raster order and swizzle size that is not given"},
+    {kSearchFlag, "", "Try every raster order and swizzle size that is not given"},
     {"cutlass-dir", "DIR", "A CUTLASS checkout (default: $CUTLASS_DIR, or the nvidia-cutlass package)"},
     {"verification-enabled", "BOOL", "Check each candidate once against f64 arithmetic on the host (default: true)",
      "Verification"},
