@@ -75,7 +75,7 @@ test-sanitize: sanitized-programs
 test-gpu: all
 	@tools/setup.sh python run test headers
 	@tools/setup.sh gpu-plugin
-	$(PYTHON) -m pytest -m gpu tests/gpu tests/docs
+	tests/gpu/run.sh $(PYTHON)
 
 # XProf and Perfetto are too large to install for every run of the tests.
 test-viewers: test-programs

@@ -90,7 +90,7 @@ def pytest_runtest_setup(item):
         return
     if not HAS_GPU:
         pytest.skip("needs an NVIDIA GPU")
-    if hasattr(item.config, "workerinput"):
+    if hasattr(item.config, "workerinput") and not item.get_closest_marker("shares_gpu"):
         pytest.skip("needs `make test-gpu`, which gives the GPU to one test at a time")
     # An earlier test's import of JAX sets this, which would hide the spill warnings of XLA from later ones.
     os.environ.pop("TF_CPP_MIN_LOG_LEVEL", None)

@@ -18,6 +18,7 @@ def by_variant(result):
     return {record["variant"]: record for record in result.records()}
 
 
+@pytest.mark.shares_gpu
 def test_wrong_variants_are_refused_and_honest_ones_are_not():
     pytest.importorskip("torch")
     program = Path(__file__).parent / "programs/judge_variants.py"

@@ -2,10 +2,15 @@
 
 import functools
 import itertools
+import json
+import os
+import subprocess
+import sys
 import time
 
 import pytest
 import warpgauge
+from locations import ROOT
 
 pytestmark = pytest.mark.gpu
 
@@ -109,21 +114,14 @@ def test_decayed_data_is_noticed(torch, scale, word):
     assert "degenerate_data" in causes(result) and word in result.causes[-1].detail
 
 
-@pytest.mark.parametrize(("name", "mebibytes"), [("mul", 4), ("mul", 32), ("mul", 128), ("fill", 16), ("max", 32)])
-def test_a_cold_time_with_its_write_back_is_that_of_rotating_arrays(torch, name, mebibytes):
-    def make():
-        x, y = (torch.randn(mebibytes << 19, device="cuda", dtype=torch.bfloat16) for _ in range(2))
-        rows, few = x.view(-1, 2048), y[: mebibytes << 8]
-        functions = {"mul": lambda: torch.mul(x, 2, out=y), "max": lambda: torch.amax(rows, 1, out=few)}
-        return functions.get(name, lambda: y.fill_(1))
-
-    functions = [make() for _ in range(max(8, 256 // mebibytes))]
-    rotating_ns = loop_ns(torch, graph_of(torch, lambda: [each() for each in functions]), 10) / len(functions)
-    result = warpgauge.measure(functions[0], bytes=(2 if name == "mul" else 1) * mebibytes << 20, max_time=0.6)
-    print(rotating_ns, result.median_ns, result.write_back_ns)
-    # A graph has up to a microsecond between two kernels.
-    assert result.median_ns + result.write_back_ns == pytest.approx(rotating_ns, rel=0.06, abs=1200)
-    assert "above_peak" not in causes(result) and (name != "max" or result.write_back_ns < 300)
+def test_a_cold_time_with_its_write_back_is_that_of_rotating_arrays(torch):
+    program = ROOT / "tests/gpu/programs/rotating_arrays.py"
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
+    rows = json.loads(subprocess.check_output([sys.executable, program], env=environment))
+    print(*rows.items(), sep="\n")
+    ours = {name: row["median_ns"] + row["write_back_ns"] for name, row in rows.items()}
+    assert ours == pytest.approx({name: row["rotating_ns"] for name, row in rows.items()}, rel=0.06, abs=600)
+    assert rows["max 32"]["write_back_ns"] < 300 and not any("above_peak" in row["causes"] for row in rows.values())
 
 
 def test_lines_set_to_persist_do_not_survive_a_flush(torch, cupy):

@@ -40,6 +40,7 @@ def uses(digest):
     return {spill["function"]: spill["use"] for spill in digest["spills"]}
 
 
+@pytest.mark.shares_gpu
 def test_a_kernel_forced_to_spill_is_reported_and_its_twin_is_not(warpgauge):
     if not shutil.which("nvcc"):
         pytest.skip("needs nvcc")
@@ -88,6 +89,7 @@ def test_jax_warnings_are_folded_and_joined(warpgauge, tmp_path):
     assert not any(use["verdict"] in ("may_spill", "not_seen") for use in whole.values())
 
 
+@pytest.mark.shares_gpu
 def test_run_reads_the_local_memory_of_the_kernels_that_won(warpgauge, tmp_path):
     (tmp_path / "dot.hlo").write_text(DOTS)
     result = warpgauge("run", "dot.hlo", "--device", "gpu", "--out", "out")

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.gpu
 GEMM = ["gemm", "--m=1024", "--n=1024", "--k=1024", "--A=bf16", "--providers=cublas", "--iterations=20"]
 
 
+@pytest.mark.shares_gpu
 def test_every_way_to_name_a_card(warpgauge):
     row = warpgauge.json(*GEMM)["benchmarks"][0]
     uuid = row["gpu_uuid"]
@@ -21,6 +22,7 @@ def test_every_way_to_name_a_card(warpgauge):
         assert warpgauge.json(*GEMM, env={"CUDA_VISIBLE_DEVICES": visible})["benchmarks"][0]["gpu_uuid"] == uuid
 
 
+@pytest.mark.shares_gpu
 @pytest.mark.parametrize("visible", ["", "-1", "-1,0", "99", "0,0", "GPU-nothing", "MIG-nothing"])
 def test_a_list_that_names_no_card_is_blamed(warpgauge, visible):
     said = warpgauge(*GEMM, env={"CUDA_VISIBLE_DEVICES": visible}, status=2).stderr

@@ -29,6 +29,7 @@ def test_three_transposes(warpgauge, env):
     kernel = rows["direct"]["explanation"]["kernels"][0]
     if kernel["evidence"] == "counters":
         assert kernel["counters"]["sectors_per_store"] == pytest.approx(32, rel=0.01) and kernel["stalls"]
+        assert all(row["explanation"]["kernels"][0]["stalls"] for row in rows.values())
         read_bytes = rows["padded"]["explanation"]["kernels"][0]["counters"]["dram_read_bytes"]
         assert read_bytes == pytest.approx(4 * SIDE**2, rel=0.03) and rows["padded"]["roof"]["bound"] == "memory"
     else:

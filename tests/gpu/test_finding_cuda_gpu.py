@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from locations import ROOT
 
-pytestmark = pytest.mark.gpu
+pytestmark = [pytest.mark.gpu, pytest.mark.shares_gpu]
 GEMM = ["--m=1024", "--n=1024", "--k=1024", "--A=bf16", "--providers=cublas", "--iterations=20"]
 
 

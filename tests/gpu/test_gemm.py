@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-pytestmark = pytest.mark.gpu
+pytestmark = [pytest.mark.gpu, pytest.mark.shares_gpu]
 QUICK = ["--iterations=10", "--warmup-iterations=1"]
 SMALL = ["--m=272", "--n=144", "--k=528"]
 

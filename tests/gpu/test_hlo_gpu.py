@@ -36,13 +36,16 @@ def keep(path, name):
         shutil.copy(path, Path(folder) / name)
 
 
-def test_gpt2_is_attributed(warpgauge, corpus):
-    result = warpgauge("run", corpus / "gpt2/gpt2_train.hlo.gz", *QUICK, "--out", "out", status=None)
+def test_gpt2_runs_with_default_inputs_and_is_attributed(warpgauge, corpus):
+    result = warpgauge("run", corpus / "gpt2/gpt2_train.hlo.gz", "--out", "out")
     print(result.stdout, result.stderr)
     keep(warpgauge.folder / "out/results.json", "hlo_gpt2.json")
     for name in "xla.log", "optimized.hlo", "xspace.pb":
         keep(warpgauge.folder / "out/gpt2_train" / name, f"hlo_gpt2_{name}")
     row = json.loads((warpgauge.folder / "out/results.json").read_text())["benchmarks"][0]
+    assert (row["outputs"]["nan"], row["outputs"]["infinite"]) == (0, 0)
+    assert "ptxas warning" not in result.stdout + result.stderr
+    assert "ptxas warning" in (warpgauge.folder / "out" / row["artifacts"]["log"]).read_text()
     roofline = row["roofline"]
     assert roofline["attributed_share"] >= 0.99
     assert roofline["time_ns"] == pytest.approx(row["time"]["median_ns"], rel=0.03)
@@ -75,6 +78,7 @@ def test_the_roofline_has_the_times_of_the_timed_kernels(warpgauge):
     assert not [note for note in row["notes"] if "roofline" in note]
 
 
+@pytest.mark.shares_gpu
 def test_the_workflows_three_lines(warpgauge, corpus):
     module = corpus / "hlo/public/gpu_hlo_pass.hlo"
     flags = "--device_type=gpu --log_output=True --use_spmd_partitioning --xla_gpu_dump_xspace_to=results/xspace.pb"
@@ -86,6 +90,7 @@ def test_the_workflows_three_lines(warpgauge, corpus):
     assert 0 < float(re.match(r"Device Time: (\S+) us\nDevice Memcpy Time: ", stats)[1]) < 1000
 
 
+@pytest.mark.shares_gpu
 def test_ten_modules_of_the_corpus_run(warpgauge, corpus):
     """They share the card, since only their outcome is looked at."""
 
@@ -101,6 +106,7 @@ def test_ten_modules_of_the_corpus_run(warpgauge, corpus):
     assert results["old_jax_fn_hlo"].returncode == 0
 
 
+@pytest.mark.shares_gpu
 def test_outputs_agree_with_the_cpu_plugin(warpgauge, corpus):
     result = warpgauge("run", corpus / "hlo/public/gpu_hlo_pass.hlo", *QUICK, "--check", status=None)
     if "pip install xla-cpu-pjrt" in result.stdout:
@@ -108,6 +114,7 @@ def test_outputs_agree_with_the_cpu_plugin(warpgauge, corpus):
     assert result.returncode == 0 and "checked against the CPU" in result.stdout, result.stdout
 
 
+@pytest.mark.shares_gpu
 def test_too_few_gpus(warpgauge, corpus):
     result = warpgauge("run", corpus / "hlo/public/sharded_2_devices.hlo", *QUICK, "--devices", "128", status=None)
     assert result.returncode != 0 and "needs 128 devices" in result.stdout + result.stderr

@@ -20,6 +20,7 @@ def run_program(name, folder, **environment):
     return subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+@pytest.mark.shares_gpu
 @pytest.mark.parametrize("cache", ["warm", "cold"])
 def test_two_ranks_over_nccl(warpgauge, tmp_path, cache):
     # The fixture's step, with only its batch cut.
@@ -67,6 +68,7 @@ def test_a_mocked_transformer_against_jaxs_profiler(warpgauge, tmp_path):
     assert row["mocked_hosts"] == 16 and row["time"]["median_ns"] == pytest.approx(jax_ns, rel=0.05)
 
 
+@pytest.mark.shares_gpu
 @pytest.mark.parametrize(
     ("flags", "device"), [("--run_single_shard_id=3", 3), ("--enable_mock_nccl --num_nodes=4 --task_id=1", 1)]
 )
@@ -79,6 +81,7 @@ def test_xlas_own_flags_skip_communication(warpgauge, flags, device):
     assert float(re.search(r"Host Wall Time: (\S+) us", stats)[1]) > 0
 
 
+@pytest.mark.shares_gpu
 def test_cupti_beside_jaxs_profiler(tmp_path):
     package = {"PYTHONPATH": str(ROOT / "python"), "WARPGAUGE_BINARY": str(BINARY)}
     seen = json.loads(run_program("beside_jax_profiler.py", tmp_path, **package))
@@ -87,6 +90,7 @@ def test_cupti_beside_jaxs_profiler(tmp_path):
     assert seen["kernels"] > 0
 
 
+@pytest.mark.shares_gpu
 def test_an_idle_subscriber_outlasts_a_measurement(tmp_path):
     """To try another CUPTI than the installed one, name it in LD_PRELOAD."""
     pytest.importorskip("torch")

@@ -12,6 +12,7 @@ from locations import ROOT
 pytestmark = pytest.mark.gpu
 
 
+@pytest.mark.shares_gpu
 @pytest.mark.parametrize("name", ["mosaic", "triton", "solver"])
 def test_the_kernels_of_jax_run(warpgauge, name):
     np = pytest.importorskip("numpy")

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.gpu
 QUICK = ["--iterations", "20", "--warmup-iterations", "2"]
 
 
+@pytest.mark.shares_gpu
 def test_the_example_is_checked_and_ranked(warpgauge):
     rows = warpgauge.json("run", ROOT / "examples/kernels.toml", "--filter", "saxpy", *QUICK)["benchmarks"]
     assert len(rows) == 3
@@ -31,6 +32,7 @@ def test_each_flaw_costs_only_its_own_row(warpgauge):
     assert [name for name, row in rows.items() if "rank" in row or "time" in row] == ["k/FLAW=0"]
 
 
+@pytest.mark.shares_gpu
 def test_spills_and_occupancy_come_with_the_time(warpgauge):
     tight = entry("tight", "hungry", f'{IN_AND_OUT}\noptions = ["--maxrregcount=32"]')
     rows = run_suite(warpgauge, tight + entry("free", "hungry", IN_AND_OUT), *QUICK)
@@ -40,6 +42,7 @@ def test_spills_and_occupancy_come_with_the_time(warpgauge):
     assert free["registers"] > 64 and free["occupancy"] < 0.5 and free["spill_store_bytes"] == 0
 
 
+@pytest.mark.shares_gpu
 @pytest.mark.parametrize("form", ["ptx", "cubin"])
 def test_compiled_files_run_and_are_checked_against_a_file(warpgauge, form):
     numpy = pytest.importorskip("numpy")
@@ -56,6 +59,7 @@ def test_compiled_files_run_and_are_checked_against_a_file(warpgauge, form):
     assert (rows["out"]["verification"]["passed"], rows["in"]["verification"]["largest_difference"]) == (True, 127)
 
 
+@pytest.mark.shares_gpu
 def test_wrong_arguments_are_refused_before_the_launch(warpgauge):
     row = run_suite(warpgauge, entry("k", "spin", 'arguments = [{ type = "s32", value = 1 }]'), status=1)["k"]
     assert "takes 8 bytes" in row["error"]
@@ -67,6 +71,7 @@ def test_restored_arrays_give_each_execution_the_same_work(warpgauge):
     assert 100_000 < row["time"]["median_ns"] < 200_000
 
 
+@pytest.mark.shares_gpu
 def test_only_the_right_softmax_passes(warpgauge):
     arrays = '{ type = "bf16", count = "1024 * 4096" }, { type = "bf16", count = "1024 * 4096", output = true }'
     body = f"arguments = [{arrays}]\ndefines = {{ FLAW = [0, 1, 2] }}\n"
@@ -81,6 +86,7 @@ def test_only_the_right_softmax_passes(warpgauge):
     ]
 
 
+@pytest.mark.shares_gpu
 def test_a_kernel_that_is_right_only_near_zero_needs_a_fill(warpgauge):
     body = f'{IN_AND_OUT}\nreference = {{ kernel = "twice" }}'
     narrow = body.replace("256 }", '256, fill = "uniform,min:0,max:0.5" }')

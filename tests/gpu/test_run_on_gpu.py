@@ -9,6 +9,7 @@ pytestmark = pytest.mark.gpu
 EXAMPLES = ROOT / "examples"
 
 
+@pytest.mark.shares_gpu
 def test_the_small_examples_compute_the_right_values(warpgauge):
     from expected_outputs import check_example
 
@@ -29,6 +30,7 @@ def test_the_small_examples_compute_the_right_values(warpgauge):
     assert len(donating["kernels"]) == 1, "restoring the donated input must stay out of the time"
 
 
+@pytest.mark.shares_gpu
 def test_xlas_own_test_module_runs(warpgauge, corpus):
     row = warpgauge.json("run", corpus / "hlo/public/gpu_hlo_pass.hlo", "--cache", "cold", "--processes", 2)[
         "benchmarks"
@@ -37,15 +39,7 @@ def test_xlas_own_test_module_runs(warpgauge, corpus):
     assert (row["device"], row["cost"]["flops"], row["time"]["interval_basis"]) == ("gpu", 4194304, "processes")
 
 
-def test_gpt2_runs_with_default_inputs_and_xlas_log_stays_in_its_file(warpgauge, corpus):
-    result = warpgauge("run", corpus / "gpt2/gpt2_train.hlo.gz", "--out", "out")
-    print(result.stdout)
-    row = json.loads((warpgauge.folder / "out/results.json").read_text())["benchmarks"][0]
-    assert (row["outputs"]["nan"], row["outputs"]["infinite"]) == (0, 0)
-    assert "ptxas warning" not in result.stdout + result.stderr
-    assert "ptxas warning" in (warpgauge.folder / "out" / row["artifacts"]["log"]).read_text()
-
-
+@pytest.mark.shares_gpu
 def test_a_module_that_does_no_device_work_is_an_error(warpgauge):
     module = "HloModule m, input_output_alias={ {}: (0, {}) }\nENTRY e { ROOT p = f32[8] parameter(0) }"
     (warpgauge.folder / "nothing.hlo").write_text(module)

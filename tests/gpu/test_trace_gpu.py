@@ -95,6 +95,7 @@ def test_a_throttled_library_gemm_is_put_down_to_the_clock(warpgauge, imitation)
     assert gemm["spread"]["cause"] == "clock"
 
 
+@pytest.mark.shares_gpu
 def test_pytorch_counts(warpgauge):
     needs("torch")
     command = [sys.executable, ROOT / "bench/torch_gpt2.py"]
@@ -107,6 +108,7 @@ def test_pytorch_counts(warpgauge):
     assert counts(warpgauge.json("stats", "profile.json")) == theirs
 
 
+@pytest.mark.shares_gpu
 def test_jax_counts_without_autotuning(warpgauge):
     needs("jax_plugins")
     from jax.profiler import ProfileData
@@ -131,6 +133,7 @@ def test_jax_counts_without_autotuning(warpgauge):
     assert all("local_memory_bytes" in kernel for kernel in stats["kernels"])
 
 
+@pytest.mark.shares_gpu
 def test_ops_of_an_unmodified_pytorch_program(warpgauge):
     needs("torch")
     result = warpgauge("trace", "--ops", "--json", "--", sys.executable, PROGRAMS / "torch_steps.py", timeout=120)
