@@ -1,8 +1,9 @@
 """Does `--explain` put a planted fault first, is its estimate what mending it gains, and how does Nsight Compute do?
 
-Each slow kernel of slow_kernels.py is timed, and then it and its twin are timed and explained. The findings without
-counters are those of the same launches, from their recordings with the counters taken out. It needs a GPU that allows
-counters, nvcc, PyTorch, Triton and CuPy, and for --ncu Nsight Compute.
+Each slow kernel of slow_kernels.py is timed twice, on new arrays, and then it and its twin are timed and explained. The
+second time is a control for the third. The findings without counters are those of the same launches, from their
+recordings with the counters taken out. It needs a GPU that allows counters, nvcc, PyTorch, Triton and CuPy, and for
+--ncu Nsight Compute.
 """
 
 from __future__ import annotations
@@ -37,6 +38,8 @@ COUNTS = {
     "dram_written_bytes": ("dram__bytes_write.sum", 1),
     "l2_bytes": ("lts__t_sectors.sum", 32),
 }
+# A sum of rows, whose output stays in L2.
+ONLY_READS = "few_programs"
 # Nsight Compute is right if its rule with the largest estimate names the cause in any of these words.
 WORDS_OF_NCU = {
     "uncoalesced": "UncoalescedGlobal|MemoryCacheAccessPattern",
@@ -63,12 +66,12 @@ def launches(names: list[str], folder: Path) -> Iterator[tuple[str, Launch]]:
         torch.cuda.empty_cache()
 
 
-def measure_all(names: list[str], folder: Path, explain: bool) -> dict[str, Row]:
+def measure_all(names: list[str], folder: Path, turn: str) -> dict[str, Row]:
     rows = {}
     for name, launch in launches(names, folder):
-        result = warpgauge.measure(launch, name=name, max_time=0.1, explain=explain)
+        result = warpgauge.measure(launch, name=name, max_time=0.1, explain=turn == "explained")
         rows[name] = result.to_dict()["benchmarks"][0]
-        result.save(folder / ("explained" if explain else "plain") / f"{name}.json")
+        result.save(folder / turn / f"{name}.json")
     return rows
 
 
@@ -146,38 +149,45 @@ def judge(pair: Pair, rows: dict[str, Row], bare: dict[str, list[Row]], ncu: dic
     return judged
 
 
+def count_by_ncu(row: Row, key: str) -> float:
+    metric, unit = COUNTS[key]
+    return unit * float(row[metric].replace(",", ""))
+
+
 def report_counts(rows: dict[str, Row], ncu: dict[str, Row]) -> None:
+    # What it counts for a kernel that streams through L2 and writes next to nothing is its own.
+    own_bytes = count_by_ncu(ncu[ONLY_READS], "dram_written_bytes") if ONLY_READS in ncu else 0
+    lines = [(key, key, 0.0) for key in COUNTS]
+    if own_bytes:
+        ours = rows[ONLY_READS]["explanation"]["kernels"][0]["counters"]["dram_written_bytes"]
+        print(f"For {ONLY_READS}, which only reads, ncu counts {own_bytes:,.0f} bytes written, and we {ours:,.0f}.")
+        lines.append(("dram_written_bytes, less those", "dram_written_bytes", own_bytes))
     table = []
-    for key, (metric, unit) in COUNTS.items():
+    for title, key, less in lines:
         both = [
-            (row["explanation"]["kernels"][0]["counters"][key], unit * float(ncu[name][metric].replace(",", "")))
-            for name, row in rows.items()
-            if name in ncu
+            (rows[name]["explanation"]["kernels"][0]["counters"][key], count_by_ncu(ncu[name], key)) for name in ncu
         ]
         # Less than this is what a cache happens to keep.
-        errors = sorted(abs(ours / theirs - 1) for ours, theirs in both if theirs > 4e6 or key == "instructions")
-        table.append(
-            [
-                key,
-                len(errors),
-                sum(error <= 0.03 for error in errors),
-                f"{errors[len(errors) // 2]:.2%}",
-                f"{errors[-1]:.2%}",
-            ]
+        errors = sorted(
+            abs(ours / (theirs - less) - 1) for ours, theirs in both if theirs > 4e6 or key == "instructions"
         )
+        close = sum(error <= 0.03 for error in errors)
+        table.append([title, len(errors), close, f"{errors[len(errors) // 2]:.2%}", f"{errors[-1]:.2%}"])
     print_table(["Against ncu", "Kernels", "Within 3%", "Median", "Worst"], table)
 
 
-def report_times(plain: dict[str, Row], rows: dict[str, Row]) -> None:
-    pairs = [(row["time"], rows[name]["time"]) for name, row in plain.items()]
-    inside = sum(before["ci_low_ns"] <= after["median_ns"] <= before["ci_high_ns"] for before, after in pairs)
-    worst = max(abs(after["median_ns"] / before["median_ns"] - 1) for before, after in pairs)
-    print(
-        f"With explain, {inside} of {len(pairs)} times are inside the interval without; the furthest moved {worst:.2%}."
-    )
-    for side, label in enumerate(["without", "with"]):
-        clocks = sorted(times[side]["clock_mhz"] for times in pairs)
-        print(f"Probed clock {label}: {clocks[0]:.0f} to {clocks[-1]:.0f} MHz, median {clocks[len(clocks) // 2]:.0f}.")
+def report_times(plain: dict[str, Row], later: dict[str, dict[str, Row]]) -> None:
+    table = []
+    for label, rows in later.items():
+        pairs = [(row["time"], rows[name]["time"]) for name, row in plain.items()]
+        inside = sum(first["ci_low_ns"] <= then["median_ns"] <= first["ci_high_ns"] for first, then in pairs)
+        worst = max(abs(then["median_ns"] / first["median_ns"] - 1) for first, then in pairs)
+        clocks = sorted(then["clock_mhz"] for _, then in pairs)
+        table.append([label, f"{inside} of {len(pairs)}", f"{worst:.2%}", f"{clocks[len(clocks) // 2]:.0f}"])
+    print_table(["Timed again", "Inside the first interval", "Moved at most", "Probed clock, MHz"], table)
+
+
+def report_cost(rows: dict[str, Row]) -> None:
     spent = [row["explanation"] for row in rows.values()]
     longest_s = max(each["elapsed_ns"] - each["setup_ns"] for each in spent) / 1e9
     total_s = sum(each["elapsed_ns"] for each in spent) / 1e9
@@ -205,12 +215,13 @@ def main() -> None:
         folder = arguments.out or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         compile_cuda(folder / "slow_kernels.cubin")
-        plain = measure_all(names[: len(pairs)], folder, explain=False)
+        plain, control = (measure_all(names[: len(pairs)], folder, turn) for turn in ["plain", "control"])
         os.environ["WARPGAUGE_EXPLAIN_DIR"] = str(folder / "recordings")
-        rows = measure_all(names, folder, explain=True)
+        rows = measure_all(names, folder, "explained")
         bare = dict(zip(rows, ThreadPoolExecutor().map(lambda name: findings_without_counters(folder, name), rows)))
         print(next(iter(rows.values()))["gpu_uuid"])
-        report_times(plain, rows)
+        report_times(plain, {"Without explain": control, "With explain": rows})
+        report_cost(rows)
         ncu = run_ncu(list(rows), folder) if arguments.ncu else {}
         if ncu:
             theirs_s = sum(json.loads((folder / "ncu_seconds.json").read_text()).values())
