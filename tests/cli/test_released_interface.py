@@ -6,8 +6,9 @@ Never edit or remake a listing: what is in it stays in the product.
 import shutil
 
 import pytest
+from interface_trials import UNKNOWN
 from locations import BINARY, FIXTURES, ROOT
-from public_interface import UNKNOWN, Product
+from public_interface import Product
 
 LISTINGS = {path.parent.name: path.read_text().splitlines() for path in FIXTURES.glob("releases/*/interface.txt")}
 FIRST = LISTINGS["0.1.0"]
