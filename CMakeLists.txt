@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(warpgauge VERSION 0.1.0 LANGUAGES CXX)
+project(warpgauge VERSION 0.2.0 LANGUAGES CXX)
 
 option(WARPGAUGE_TESTS "Build the unit tests" OFF)
 option(WARPGAUGE_WERROR "Treat compiler warnings as errors" "$ENV{CI}")

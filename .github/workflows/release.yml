@@ -1,4 +1,4 @@
-# Pushing a tag such as v0.1.0 builds the wheel, the tarball and the source archive, and attaches them to a release.
+# Pushing a tag such as v1.2.3 builds the wheel, the tarball and the source archive, and attaches them to a release.
 name: Release
 
 on:
