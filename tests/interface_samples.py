@@ -25,7 +25,7 @@ OPERANDS = {
 }
 VALUES = {"DURATION": "1m30s", "SIZE": "8GiB", "PERCENT": "2%", "SHARE": "0.1%", "I/N": "1/2", "DATE": "2026-01-02"}
 VALUES |= dict.fromkeys(["FILE", "DIR", "RESULTS", "BASELINE"], "absent-value")
-VALUES |= {"DURATION|H:M:S": "1:30:00", "FLAGS": "--xla_a=1", "OPTION": "--qos=high", "PATTERN": "logits"}
+VALUES |= {"DURATION|H:M:S": "1:30:00", "FLAGS": "--xla_a=1", "OPTION": "--qos=high", "PATTERN": "step"}
 FILLS = (
     "0.5 zeros ones identity uniform,min:-1,max:1,scale:1 gaussian,mean:0,stddev:1 normal sequential,start:0,delta:1"
 )
@@ -66,7 +66,7 @@ COMPANIONS |= {f"swizzle_size={size}": "A=f16 min_cc=90" for size in [2, 4, 8]} 
 # Flags that take other operands than the rest of their command's.
 OPERANDS_WITH = dict.fromkeys(["bisect --git", "bisect --against"], "absent-input --git --against=absent-value")
 OPERANDS_WITH |= {"bisect --plugins": "absent-input", "bisect --resume": OPERANDS["bisect"] + " --out=out"}
-OPERANDS_WITH |= {"doctor --max-time": "--calibrate", "extract --filter": "../before.json absent-instruction"}
+OPERANDS_WITH |= {"doctor --max-time": "--calibrate", "extract --filter": "../encoder/encoder.json.gz"}
 # XLA's runner has these, and they are taken at the value that asks for nothing.
 IDLE_VALUES = {"--task_id": "0", "--run_single_shard_id": "-1"}
 IDLE_VALUES |= dict.fromkeys(["--address", "--execution_options_path", "--debug_options_file"], "")

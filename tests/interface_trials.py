@@ -81,6 +81,7 @@ class TriedProduct:
         (folder / "bin/warpgauge").symlink_to(BINARY)
         for name in ["before.json", "after.json", "history.db"]:
             shutil.copy(STORED / name, folder)
+        shutil.copytree(ROOT / "examples/recordings/encoder", folder / "encoder")
         shutil.copy(FIXTURES / "traces/h200-short-dip.xplane.pb.gz", folder / "trace.gz")
         shutil.copy(FIXTURES / "traces/h200-imitation.xplane.pb.gz", folder / "other.gz")
         shutil.copy(FIXTURES / "digest/ptxas_verbose_spills.log", folder / "spills.log")
