@@ -77,7 +77,7 @@ def text_of(name: str, module: str) -> str:
 
 
 def score(plant: Plant, out: Path) -> list[Any]:
-    sides = {"before": out / plant.program, "after": out / plant.name}
+    sides = {"old": out / plant.program, "new": out / plant.name}
     printed = subprocess.run([BINARY, "compare", *sides.values(), "--json"], capture_output=True, text=True).stdout
     row = json.loads(printed)["benchmarks"][0] if printed else {}
     if row.get("ratio", 0) < SMALLEST_SLOWDOWN:
@@ -85,7 +85,7 @@ def score(plant: Plant, out: Path) -> list[Any]:
     first = row["module"]["changes"][0]
     modules = {side: (folder / "step/optimized.hlo").read_text() for side, folder in sides.items()}
     text = "".join(text_of(each, modules[side]) for side in sides for each in first[side]["instructions"])
-    share = (first["after"]["time_ns"] - first["before"]["time_ns"]) / (row["new_ns"] - row["old_ns"])
+    share = (first["new"]["time_ns"] - first["old"]["time_ns"]) / (row["new_ns"] - row["old_ns"])
     verdict = "right" if re.search(plant.guilty, text) else "wrong"
     return [
         plant.name,

@@ -19,7 +19,7 @@ void add_spill_costs(std::vector<Spill>& spills, std::span<const KernelExplanati
       if (kernel.code && kernel.code->contains("local_in_loops"))
         spill.use->in_loop = kernel.code->at("local_in_loops") > 0;
     }
-    if (total_ns > 0) spill.use->cost_ns = spill.use->total_ns * cost_ns / total_ns;
+    if (total_ns > 0) spill.use->spill_ns = spill.use->total_ns * cost_ns / total_ns;
   }
 }
 

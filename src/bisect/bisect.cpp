@@ -64,16 +64,17 @@ class Session {
   }
 
   Bisection conclude(Bisection bisection, const Search& search) const {
-    bisection.metric = options_.metric;
+    if (options_.metric != Metric::kBusy || std::ranges::any_of(trials_.processes(), &Process::on_gpu))
+      bisection.metric = options_.metric;
     bisection.threshold = options_.policy.threshold;
     if (search.whole.verdict != Outcome::kFailed) bisection.whole = search.whole.slowdown;
     bisection.verdict = !search.steps.empty()                    ? Outcome::kSlower
                         : search.whole.verdict == Outcome::kSame ? Outcome::kSame
                                                                  : Outcome::kInconclusive;
     for (const Step& step : search.steps) {
-      bisection.causes.push_back({trials_.names_of(step.culprits), trials_.names_of(step.before), step.is_minimal,
-                                  step.slowdown, step.alone_ratios, diff_of(step)});
-      std::ranges::copy(bisection.causes.back().culprits, std::back_inserter(bisection.culprits));
+      bisection.slowdowns.push_back({trials_.names_of(step.culprits), trials_.names_of(step.before), step.is_minimal,
+                                     step.slowdown, step.alone_ratios, diff_of(step)});
+      std::ranges::copy(bisection.slowdowns.back().culprits, std::back_inserter(bisection.culprits));
     }
     bisection.trials = trials_.summary();
     for (Trial& trial : bisection.trials) trial.folder = options_.out ? trial.folder : std::nullopt;

@@ -21,6 +21,7 @@ struct Process {
   std::optional<std::string> error;
   // Beside a GPU's busy time: what a caller waits, which gaps between kernels lengthen.
   std::optional<double> wall_ns;
+  bool on_gpu = false;
   // The card or host, and the way of timing.
   std::string card;
   std::string experiment;
@@ -36,6 +37,7 @@ struct Process {
     WG_FIELD(variance);
     WG_FIELD(error);
     WG_FIELD(wall_ns);
+    WG_FIELD(on_gpu);
     WG_FIELD(card);
     WG_FIELD(experiment);
     WG_FIELD(runtime);

@@ -67,7 +67,8 @@ void Trials::read_row(const Results& results, Process& process) const {
   if (!(process.time_ns > 0)) throw Error(wg::format("it has no {} time", name_of(metric)), "Leave out --metric.");
   // The interval is that of the busy time. The others' noise has to show between processes.
   if (metric == Metric::kBusy) process.variance = compare::own_variance(time);
-  if (row.device == DeviceKind::kGpu && metric == Metric::kBusy) process.wall_ns = time.wall_ns;
+  process.on_gpu = row.device == DeviceKind::kGpu;
+  if (process.on_gpu && metric == Metric::kBusy) process.wall_ns = time.wall_ns;
   const results::Setup setup = results::setup_of(row, results.machine);
   process.card = setup.card;
   process.experiment = setup.experiment;
@@ -107,7 +108,7 @@ std::vector<Trial> Trials::summary() const {
     Trial& trial = trials.emplace_back(Trial{.candidates = names_of(choice), .error = error_of(choice)});
     if (const std::optional<Path> folder = folder_of(choice)) trial.folder = folder->filename();
     for (const Process& process : processes()) {
-      if (process.choice == choice && !process.error) trial.process_times_ns.push_back(*process.time_ns);
+      if (process.choice == choice && !process.error) trial.process_medians_ns.push_back(*process.time_ns);
     }
   }
   return trials;

@@ -4,6 +4,7 @@
 
 #include "explain/observation.hpp"
 #include "explain/scenario.hpp"
+#include "model/finding.hpp"
 #include "sass/listing.hpp"
 
 namespace wg::explain {
@@ -23,6 +24,10 @@ struct Case {
   bool has_guesses = false;
   bool is_partial = false;
 
+  // The best that there is. Without counters or code, only the recorded launch is known.
+  Evidence evidence() const {
+    return has_counters() ? Evidence::kCounters : kernel != nullptr ? Evidence::kMachineCode : Evidence::kTrace;
+  }
   bool has_counters() const { return launch != nullptr && !launch->counters.empty(); }
 };
 

@@ -59,7 +59,7 @@ std::vector<Candidate> candidates_of(const Case& subject, const auto& gain_of) {
 PlacedFinding finding_of(const Case& subject, const Candidate& candidate) {
   const auto& [detail, advice, caveat, culprit] = candidate.diagnosis;
   return {{.kind = std::string(candidate.rule->kind),
-           .evidence = subject.has_counters() ? Evidence::kCounters : Evidence::kMachineCode,
+           .evidence = subject.evidence(),
            .detail = detail,
            .advice = advice,
            .caveat = caveat},

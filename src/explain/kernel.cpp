@@ -56,8 +56,7 @@ std::map<std::string, int64_t> count_code(const sass::Kernel& kernel) {
 
 // What is the same with a launch and without.
 KernelExplanation describe(const Case& subject, const std::string& symbol, std::vector<PlacedFinding> findings) {
-  KernelExplanation explanation{.name = demangle(symbol),
-                                .evidence = subject.has_counters() ? Evidence::kCounters : Evidence::kMachineCode};
+  KernelExplanation explanation{.name = demangle(symbol), .evidence = subject.evidence()};
   if (subject.occupancy) {
     explanation.occupancy = subject.occupancy->share();
     explanation.occupancy_limit = name_of(subject.occupancy->limit);

@@ -152,7 +152,8 @@ void add_speedup(const std::vector<Benchmark*>& members, Benchmark& row) {
   rank.speedup = times.other_ns / times.one_ns;
   rank.speedup_low = *rank.speedup / (1 + reach);
   rank.speedup_high = *rank.speedup * (1 + reach);
-  rank.metric = name_of(times.metric);
+  // A CPU's time is its wall time, not a busy time.
+  if (row.device == DeviceKind::kGpu || times.metric != Metric::kBusy) rank.metric = name_of(times.metric);
 }
 
 void rank_group(const std::vector<Benchmark*>& members) {

@@ -55,14 +55,14 @@ struct Blame {
 // One set of flags, or one plugin, with all its processes.
 struct Trial {
   std::vector<std::string> candidates;
-  std::vector<double> process_times_ns;
+  std::vector<double> process_medians_ns;
   std::optional<std::string> error;
   // Under --out: the results of one process, with its files.
   std::optional<std::string> folder;
 
   static void fields(auto& self, auto& visit) {
     WG_FIELD(candidates);
-    WG_FIELD(process_times_ns);
+    WG_FIELD(process_medians_ns);
     WG_FIELD(error);
     WG_FIELD(folder);
   }
@@ -75,13 +75,14 @@ struct Bisection {
   // "flags", "plugins" or "commit".
   std::string over;
   int64_t candidate_count = 0;
-  Metric metric = Metric::kBusy;
+  // Absent on a CPU, which has only its wall time.
+  std::optional<Metric> metric;
   double threshold = 0;
   // From no flag to all, or from the first plugin to the last.
   std::optional<Slowdown> whole;
-  // Those of all the causes.
+  // Those of all the slowdowns.
   std::vector<std::string> culprits;
-  std::vector<Blame> causes;
+  std::vector<Blame> slowdowns;
   // In the order in which they were first run.
   std::vector<Trial> trials;
   std::vector<std::string> notes;
@@ -95,7 +96,7 @@ struct Bisection {
     WG_FIELD(threshold);
     WG_FIELD(whole);
     WG_FIELD(culprits);
-    WG_FIELD(causes);
+    WG_FIELD(slowdowns);
     WG_FIELD(trials);
     WG_FIELD(notes);
   }

@@ -28,14 +28,16 @@ struct DiffSide {
   std::vector<std::string> instructions;
   // Only where both modules were traced, and the kernels of these are known.
   std::optional<double> time_ns;
-  // Absent if an instruction is unpriced. The flops include transcendentals.
+  // Absent if an instruction is unpriced.
   std::optional<double> flops;
+  std::optional<double> transcendentals;
   std::optional<double> bytes_accessed;
 
   static void fields(auto& self, auto& visit) {
     WG_FIELD(instructions);
     WG_FIELD(time_ns);
     WG_FIELD(flops);
+    WG_FIELD(transcendentals);
     WG_FIELD(bytes_accessed);
   }
 };
@@ -67,8 +69,8 @@ struct ModuleChange {
     WG_FIELD(source);
     WG_FIELD(op_name);
     WG_FIELD(differences);
-    WG_FIELD(before);
-    WG_FIELD(after);
+    visit("old", self.before);
+    visit("new", self.after);
   }
 };
 
@@ -78,12 +80,15 @@ struct ModuleTotal {
   // Of all kernels, also those of no instruction.
   std::optional<double> time_ns;
   double flops = 0;
+  double transcendentals = 0;
   double bytes_accessed = 0;
 
+  double operations() const { return flops + transcendentals; }
   static void fields(auto& self, auto& visit) {
     WG_FIELD(instruction_count);
     WG_FIELD(time_ns);
     WG_FIELD(flops);
+    WG_FIELD(transcendentals);
     WG_FIELD(bytes_accessed);
   }
 };
@@ -92,7 +97,7 @@ struct ModuleDiff {
   // "time" or "cost".
   std::string ranked_by;
   // The changes that autotuning alone does not account for.
-  int64_t structural_changes = 0;
+  int64_t structural_change_count = 0;
   ModuleTotal before;
   ModuleTotal after;
   // What added most comes first, or what saved most if the new module is faster or cheaper.
@@ -102,9 +107,9 @@ struct ModuleDiff {
   bool has_times() const { return before.time_ns && after.time_ns; }
   static void fields(auto& self, auto& visit) {
     WG_FIELD(ranked_by);
-    WG_FIELD(structural_changes);
-    WG_FIELD(before);
-    WG_FIELD(after);
+    WG_FIELD(structural_change_count);
+    visit("old", self.before);
+    visit("new", self.after);
     WG_FIELD(changes);
     WG_FIELD(notes);
   }

@@ -43,7 +43,7 @@ struct SpillUse {
   // Stack and spills per thread of the function that ran, where it was read.
   std::optional<int64_t> local_memory_bytes;
   // An estimate of the part of total_ns that the spill costs, where the kernel was explained.
-  std::optional<double> cost_ns;
+  std::optional<double> spill_ns;
   // Whether its machine code uses local memory inside a loop, where that was read.
   std::optional<bool> in_loop;
 
@@ -54,7 +54,7 @@ struct SpillUse {
     WG_FIELD(share);
     WG_FIELD(autotuning_launches);
     WG_FIELD(local_memory_bytes);
-    WG_FIELD(cost_ns);
+    WG_FIELD(spill_ns);
     WG_FIELD(in_loop);
   }
 };

@@ -68,8 +68,8 @@ std::string sentence_without_culprit(const Bisection& bisection) {
 std::string bisection_text(const Bisection& bisection, const Terminal& terminal) {
   constexpr size_t kChangesShown = 5;
   std::string text;
-  if (bisection.causes.empty()) text = paragraph(sentence_without_culprit(bisection), terminal, "");
-  for (const Blame& blame : bisection.causes) {
+  if (bisection.slowdowns.empty()) text = paragraph(sentence_without_culprit(bisection), terminal, "");
+  for (const Blame& blame : bisection.slowdowns) {
     text += paragraph(blame_sentence(bisection, blame), terminal, "");
     if (!blame.module) continue;
     text += diff_text(*blame.module, kChangesShown, terminal, kIndent);
@@ -79,14 +79,15 @@ std::string bisection_text(const Bisection& bisection, const Terminal& terminal)
   }
   if (!bisection.whole) return text;
   int64_t processes = 0;
-  for (const Trial& trial : bisection.trials) processes += std::ssize(trial.process_times_ns) + (trial.error ? 1 : 0);
-  const bool has_whole = !bisection.causes.empty() && bisection.over != "commit";
-  text += paragraph(
-      wg::format("{} in {}{}{}. Intervals are at 95%.", plural(std::ssize(bisection.trials), "trial"),
-                 plural(processes, "process", "processes"),
-                 bisection.metric == Metric::kBusy ? "" : wg::format(", by the {}", name_of(bisection.metric)),
-                 has_whole ? "; " + whole_phrase(bisection) : ""),
-      terminal, "");
+  for (const Trial& trial : bisection.trials) processes += std::ssize(trial.process_medians_ns) + (trial.error ? 1 : 0);
+  const bool has_whole = !bisection.slowdowns.empty() && bisection.over != "commit";
+  text += paragraph(wg::format("{} in {}{}{}. Intervals are at 95%.", plural(std::ssize(bisection.trials), "trial"),
+                               plural(processes, "process", "processes"),
+                               bisection.metric.value_or(Metric::kBusy) == Metric::kBusy
+                                   ? ""
+                                   : wg::format(", by the {}", name_of(*bisection.metric)),
+                               has_whole ? "; " + whole_phrase(bisection) : ""),
+                    terminal, "");
   for (const std::string& note : bisection.notes) text += paragraph("Note: " + note + ".", terminal, "");
   return text;
 }

@@ -170,7 +170,7 @@ ShownDiff shown_diff(const Change& change, size_t top) {
   const bool is_same = change.verdict == Outcome::kSame;
   if (!change.module || (is_same && change.module->changes.empty())) return {};
   return {diff_sentences(*change.module),
-          is_same && change.module->structural_changes == 0 ? Table() : diff_table(*change.module, top)};
+          is_same && change.module->structural_change_count == 0 ? Table() : diff_table(*change.module, top)};
 }
 
 // What several benchmarks share is said once, so that it does not bury the rest.

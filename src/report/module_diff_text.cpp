@@ -134,7 +134,7 @@ std::vector<Cell> row_of(const ModuleChange& change, bool has_times) {
 std::vector<std::string> diff_sentences(const ModuleDiff& diff) {
   std::vector<std::string> sentences{tally_sentence(diff)};
   // Where nothing structural happened, that is the conclusion.
-  if (!diff.changes.empty() && (diff.structural_changes > 0 || diff.changes[0].kind == ChangeKind::kUnchanged))
+  if (!diff.changes.empty() && (diff.structural_change_count > 0 || diff.changes[0].kind == ChangeKind::kUnchanged))
     sentences.insert(sentences.begin(), first_change_sentence(diff));
   for (const std::string& note : diff.notes) sentences.push_back("Note: " + note + ".");
   return sentences;

@@ -37,18 +37,18 @@ std::string byte_range(int64_t least, int64_t most) {
 }
 
 // Of all the device's time.
-double cost_share(const SpillUse& use) { return use.total_ns > 0 ? use.share * *use.cost_ns / use.total_ns : 0; }
+double cost_share(const SpillUse& use) { return use.total_ns > 0 ? use.share * *use.spill_ns / use.total_ns : 0; }
 
 std::string cost_text(const SpillUse& use) {
   const std::string_view where = !use.in_loop ? "" : *use.in_loop ? " in a loop" : " outside loops";
   return wg::format("spills {} bytes{}: costs about {}", use.local_memory_bytes.value_or(0), where,
-                    format_duration(*use.cost_ns, 2));
+                    format_duration(*use.spill_ns, 2));
 }
 
 Cell verdict_cell(const SpillUse& use) {
   switch (use.verdict) {
     case SpillVerdict::kSpills:
-      if (use.cost_ns) return {cost_text(use), Style::kBad};
+      if (use.spill_ns) return {cost_text(use), Style::kBad};
       return {wg::format("spills: {} bytes of local memory", use.local_memory_bytes.value_or(0)), Style::kBad};
     case SpillVerdict::kMaySpill:
       return {"may spill", Style::kWarning};
@@ -106,16 +106,16 @@ std::string conclusion_without_cost(const std::vector<Spill>& spills) {
 std::string conclusion_from_costs(const std::vector<const Spill*>& costly) {
   double cost_ns = 0;
   double share = 0;
-  for (const Spill* spill : costly) cost_ns += *spill->use->cost_ns, share += cost_share(*spill->use);
+  for (const Spill* spill : costly) cost_ns += *spill->use->spill_ns, share += cost_share(*spill->use);
   const std::string cost =
       wg::format("an estimated {}, {} of device time", format_duration(cost_ns, 2), format_percent(share));
   if (share < kNegligibleTimeShare) return wg::format("Ignore these warnings: the spills that ran cost {}.", cost);
-  const Spill* first = std::ranges::max(costly, {}, [](const Spill* spill) { return *spill->use->cost_ns; });
+  const Spill* first = std::ranges::max(costly, {}, [](const Spill* spill) { return *spill->use->spill_ns; });
   return wg::format("The spills that ran cost {}; start with {}.", cost, shorten(function_label(first->function), 80));
 }
 
 std::string conclusion(const std::vector<const Spill*>& costly) {
-  if (std::ranges::all_of(costly, [](const Spill* spill) { return spill->use->cost_ns.has_value(); }))
+  if (std::ranges::all_of(costly, [](const Spill* spill) { return spill->use->spill_ns.has_value(); }))
     return conclusion_from_costs(costly);
   double share = 0;
   for (const Spill* spill : costly) share += spill->use->share;

@@ -39,7 +39,7 @@ def test_one_harmful_flag_among_32_on_the_cpu(warpgauge):
     flags = among_harmless([UNFUSED], seed=5)
     found = warpgauge.json("bisect", "m.hlo", "--device=cpu", *QUICK, "--threshold=200%", f"--flags={flags}", status=1)
     assert validate("bisect", found)["culprits"] == [UNFUSED] and len(found["trials"]) <= 12
-    assert found["causes"][0]["module"]["changes"][0]["causes"] == ["compiler"]
+    assert found["slowdowns"][0]["module"]["changes"][0]["causes"] == ["compiler"]
 
 
 def test_harmless_flags_are_called_so(warpgauge, gpu):
@@ -59,7 +59,7 @@ def test_two_passes_that_do_harm_only_together(warpgauge, gpu):
     (warpgauge.folder / "m.hlo").write_text(module(*lines))
     flags = "--flags=--xla_disable_hlo_passes=algsimp,cse,fusion,reshape-mover"
     found = warpgauge.json("bisect", "m.hlo", *QUICK, flags, status=1)
-    [cause] = found["causes"]
+    [cause] = found["slowdowns"]
     assert cause["culprits"] == ["--xla_disable_hlo_passes=algsimp", UNFUSED]
     assert cause["slowdown"]["ratio"] == pytest.approx(6, rel=0.1) and cause["alone_ratios"] == pytest.approx(
         [1, 1], rel=0.02
@@ -134,7 +134,7 @@ def test_the_first_slow_plugin(warpgauge, gpu, tmp_path):
             shutil.copy(tmp_path / f"{first}.so", tmp_path / f"{number}.so")
     (tmp_path / "3.so").write_text("a build that broke")
     found = warpgauge.json("bisect", UPDATE, *QUICK, "--plugins", *(f"{number}.so" for number in range(1, 8)), status=1)
-    [cause] = validate("bisect", found)["causes"]
+    [cause] = validate("bisect", found)["slowdowns"]
     assert (found["culprits"], cause["baseline"]) == (["5.so"], ["4.so"])
     assert cause["module"]["changes"][0]["causes"] == ["compiler"]
 

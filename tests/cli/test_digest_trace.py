@@ -58,9 +58,9 @@ def test_an_explained_run_prices_the_variant_that_ran(warpgauge, tmp_path):
     write_run(tmp_path / "plain.json", [row("k", 1000)])
     explanation = {"kernels": [variant(432, 400), variant(64, 10)]}
     write_run(tmp_path / "explained.json", [row("k", 1000, explanation=explanation)])
-    traced = trace(warpgauge, STEPS, "--raw=raw.log", "--explained=explained.json")
+    traced = trace(warpgauge, STEPS, "--raw=raw.log", "--spill-costs=explained.json")
     digest = ["digest", "--summary", "raw.log", "--trace=warpgauge-trace"]
-    for shown in traced.stdout, warpgauge(*digest, "--explained=explained.json").stdout:
+    for shown in traced.stdout, warpgauge(*digest, "--spill-costs=explained.json").stdout:
         # 40% of ten launches of 300 ns, in a trace of 10 us.
         assert "spills 432 bytes in a loop: costs about 1.2 us" in shown and "12% of device time" in shown
-    assert "explains no kernel" in warpgauge(*digest, "--explained=plain.json", status=2).stderr
+    assert "explains no kernel" in warpgauge(*digest, "--spill-costs=plain.json", status=2).stderr

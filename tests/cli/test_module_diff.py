@@ -63,7 +63,7 @@ def diff(warpgauge):
 
 
 def summary(change):
-    return change["kind"], sorted(change["before"]["instructions"]), sorted(change["after"]["instructions"])
+    return change["kind"], sorted(change["old"]["instructions"]), sorted(change["new"]["instructions"])
 
 
 def differences(change):
@@ -76,8 +76,8 @@ def test_a_fusion_splits_and_merges(diff):
     [split] = diff(whole, halves)["changes"]
     assert summary(split) == ("split", ["f1"], ["f1", "f7"]) and split["causes"] == ["compiler", "program"]
     # The array between the halves is written and read.
-    assert split["after"]["bytes_accessed"] - split["before"]["bytes_accessed"] == 2 * 64 * 64 * 4
-    assert split["after"]["flops"] == split["before"]["flops"]
+    assert split["new"]["bytes_accessed"] - split["old"]["bytes_accessed"] == 2 * 64 * 64 * 4
+    assert split["new"]["flops"] == split["old"]["flops"]
     assert [summary(change) for change in diff(halves, whole)["changes"]] == [("merged", ["f1", "f7"], ["f1"])]
 
 
@@ -89,8 +89,8 @@ def test_what_came_is_ranked_by_cost_and_what_is_unpriced_is_not_zero(warpgauge,
         f'c = {SHAPE} custom-call(d), custom_call_target="mine"',
     ]
     changes = diff(module(first), module(first, *more))["changes"]
-    assert summary(changes[0]) == ("came", [], ["d"]) and changes[0]["after"]["flops"] == 2 * 64**3
-    assert [change["after"]["instructions"] for change in changes if "flops" not in change["after"]] == [["c"]]
+    assert summary(changes[0]) == ("came", [], ["d"]) and changes[0]["new"]["flops"] == 2 * 64**3
+    assert [change["new"]["instructions"] for change in changes if "flops" not in change["new"]] == [["c"]]
     text = warpgauge("cost", "old.hlo", "new.hlo").stdout
     assert "flops and bytes put that first" in text and re.search(r"^came +mine .* unpriced", text, re.M)
     assert summary(diff(module(first, *more), module(first))["changes"][0]) == ("went", ["d"], [])
@@ -111,7 +111,7 @@ def test_another_tile_algorithm_or_backend_is_autotuning(diff):
         result = diff(old, new)
         [change] = result["changes"]
         assert (change["kind"], change["causes"], differences(change)) == ("algorithm", ["autotuning"], expected)
-        assert result["structural_changes"] == 0
+        assert result["structural_change_count"] == 0
     # A newer XLA prints more fields.
     assert diff(fused(4), fused(4, group_size=0, is_tma_allowed=False))["changes"] == []
     # The autotuner does not transpose an operand.
@@ -153,7 +153,7 @@ def test_settings_that_are_not_the_autotuners(diff):
         (module(fusion("f", ["x"], ["tanh(_)"])), module(fusion("f", ["x"], ["tanh(_)"], kind="kInput")), "kind"),
     ]:
         result = diff(old, new)
-        assert result["structural_changes"] == 1 and what in differences(result["changes"][0])
+        assert result["structural_change_count"] == 1 and what in differences(result["changes"][0])
     a, b, both = f"a = {SHAPE} tanh(x)", f"b = {SHAPE} negate(w)", f"c = {SHAPE} add(a, b)"
     assert diff(module(a, b, both), module(b, a, both))["notes"] == ["the instructions are scheduled in another order"]
 
@@ -165,7 +165,7 @@ def test_an_instruction_without_its_kernels_has_no_time_rather_than_none(warpgau
     roofline["rows"] = [row for row in roofline["rows"] if row["name"] not in ["fusion.81", "input_reduce_fusion"]]
     (tmp_path / "new.json").write_text(json.dumps(results))
     result = warpgauge.json("compare", RECORDED / "encoder.json.gz", "new.json", status=1)["benchmarks"][0]["module"]
-    assert result["changes"][0]["kind"] == "split" and "time_ns" not in result["changes"][0]["after"]
+    assert result["changes"][0]["kind"] == "split" and "time_ns" not in result["changes"][0]["new"]
     assert (
         "unchanged" not in [change["kind"] for change in result["changes"]] and "no instruction" in result["notes"][0]
     )
@@ -207,7 +207,7 @@ def test_edits_are_found_in_the_optimised_gpt2_under_other_names(diff, corpus):
 
 def test_text_and_proto_are_the_same_module(warpgauge, corpus):
     result = warpgauge.json("cost", corpus / "gpt2/gpt2_train.hlo.gz", corpus / "gpt2/gpt2_train.hlo.pb.gz")
-    assert result["diff"]["changes"] == [] and result["diff"]["after"]["instruction_count"] > 4000
+    assert result["diff"]["changes"] == [] and result["diff"]["new"]["instruction_count"] > 4000
 
 
 def test_recorded_on_an_h200(warpgauge):
@@ -224,7 +224,7 @@ def test_recorded_on_an_h200(warpgauge):
     assert (first["kind"], first["count"], first["causes"]) == ("split", 3, ["program"]) and "/softmax/" in first[
         "op_name"
     ]
-    assert first["after"]["time_ns"] - first["before"]["time_ns"] == pytest.approx(
+    assert first["new"]["time_ns"] - first["old"]["time_ns"] == pytest.approx(
         row["new_ns"] - row["old_ns"], rel=0.05
     )
     assert others and all(change["causes"] == ["autotuning"] for change in others)
@@ -256,8 +256,8 @@ def nights(warpgauge, fake_machine):
 
 def check_unfused(comparison):
     [change] = comparison["benchmarks"][0]["module"]["changes"]
-    assert (change["kind"], change["causes"], len(change["after"]["instructions"])) == ("split", ["compiler"], 3)
-    assert change["after"]["time_ns"] - change["before"]["time_ns"] == pytest.approx(50e3, rel=0.05)
+    assert (change["kind"], change["causes"], len(change["new"]["instructions"])) == ("split", ["compiler"], 3)
+    assert change["new"]["time_ns"] - change["old"]["time_ns"] == pytest.approx(50e3, rel=0.05)
 
 
 def test_every_way_to_compare_has_the_diff(warpgauge, nights, tmp_path):

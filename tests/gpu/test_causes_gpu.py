@@ -19,7 +19,7 @@ def test_two_compilations_of_gpt2_and_its_five_costliest_instructions(warpgauge)
     with ThreadPoolExecutor() as pool:
         list(pool.map(run, ["a", "b"]))
     print(warpgauge("compare", "a", "b", status=None).stdout)
-    assert warpgauge.json("compare", "a", "b", status=None)["benchmarks"][0]["module"]["structural_changes"] == 0
+    assert warpgauge.json("compare", "a", "b", status=None)["benchmarks"][0]["module"]["structural_change_count"] == 0
     # Two files do not say that the program and the compiler were the same.
     files = warpgauge.json("cost", "a/gpt2_train/optimized.hlo", "b/gpt2_train/optimized.hlo")["diff"]
     assert all("autotuning" in change["causes"] for change in files["changes"])
@@ -38,7 +38,7 @@ def test_one_harmful_flag_among_32(warpgauge):
     found = warpgauge.json("bisect", ROOT / "examples/sgd_update.hlo", *QUICK, f"--flags={flags}", status=1)
     print(json.dumps(found, indent=1))
     assert found["culprits"] == [harmful] and len(found["trials"]) <= 12
-    assert found["causes"][0]["module"]["changes"][0]["kind"] == "split"
+    assert found["slowdowns"][0]["module"]["changes"][0]["kind"] == "split"
 
 
 def test_32_harmless_flags(warpgauge):

@@ -164,7 +164,6 @@ int judge_this_commit(const suite::Settings& settings, const bisect::Options& op
     const Bisection skipped{.benchmark = arguments.operands[0],
                             .over = "commit",
                             .candidate_count = 1,
-                            .metric = options.metric,
                             .threshold = options.policy.threshold,
                             .trials = {{.candidates = {"this commit"}, .error = error.what()}}};
     return present_bisection(skipped, arguments, kGitSkip);

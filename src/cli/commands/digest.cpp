@@ -6,8 +6,8 @@
 #include "analysis/spill_join.hpp"
 #include "base/error.hpp"
 #include "base/workflow_commands.hpp"
-#include "cli/commands/explained_option.hpp"
 #include "cli/commands/options.hpp"
+#include "cli/commands/spill_costs_option.hpp"
 #include "logs/digest_json.hpp"
 #include "logs/digester.hpp"
 #include "report/digest_view.hpp"
@@ -91,7 +91,7 @@ int run_digest(const Arguments& arguments) {
   logs::Limits limits{.max_spill_bytes = arguments.size_bytes("max-spill")};
   if (const auto baseline = arguments.text("baseline")) limits.baseline = logs::read_baseline(*baseline);
   std::optional<analysis::DeviceWork> work = runs_command ? std::nullopt : read_device_work(arguments);
-  const std::optional<ExplainedKernels> explained = read_explained_option(arguments);
+  const std::optional<ExplainedKernels> explained = read_spill_costs_option(arguments);
 
   logs::Digester digester(arguments.text("raw"));
   Reading reading = read_messages(arguments, digester);
@@ -128,7 +128,7 @@ Command digest_command() {
       .reads = {Content::kLog},
       .runs_child = true,
       .options = {trace_option("A trace of the program, to tell which spilling kernels ran"),
-                  kExplainedOption,
+                  kSpillCostsOption,
                   {.name = "json", .help = "Print one JSON object instead of the summary", .section = "Output"},
                   {"summary", "", "Print only the summary of a log or pipe, not its other lines"},
                   kRawOption,

@@ -5,8 +5,8 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/terminal.hpp"
-#include "cli/commands/explained_option.hpp"
 #include "cli/commands/options.hpp"
+#include "cli/commands/spill_costs_option.hpp"
 #include "cli/commands/trace_output.hpp"
 #include "logs/digester.hpp"
 #include "record/recorder.hpp"
@@ -33,7 +33,7 @@ void show_digest(const logs::Digest& digest, const report::DigestView& view, int
 int run_trace(const Arguments& arguments) {
   const TraceOutput output(arguments);
   const Path folder = *arguments.text("out");
-  const std::optional<ExplainedKernels> explained = read_explained_option(arguments);
+  const std::optional<ExplainedKernels> explained = read_spill_costs_option(arguments);
   record::Recorder recorder(folder, record_options(arguments));
   process::Supervision supervision{.launch = {.arguments = arguments.child_command},
                                    .output_to_standard_error = output.is_for_programs()};
@@ -80,7 +80,7 @@ Command trace_command() {
                 .help = "Stop recording after this long; the command runs on (default: until it ends)"},
                {.name = "ops", .help = "Record PyTorch's ops, with shapes and source lines; this slows the host"},
                kRawOption,
-               kExplainedOption,
+               kSpillCostsOption,
                {.name = "no-nvtx", .help = "Leave out NVTX ranges, which some programs are slow to produce"}}),
           .details =
               {"The command and its children run unmodified, and keep the terminal. With --json their output goes to "

@@ -84,7 +84,7 @@ class Differ {
     find_causes();
     rank();
     for (Entry& entry : entries_) diff_.changes.push_back(change_of(entry));
-    diff_.structural_changes = std::ranges::count_if(diff_.changes, &ModuleChange::is_structural);
+    diff_.structural_change_count = std::ranges::count_if(diff_.changes, &ModuleChange::is_structural);
     add_notes();
     return std::move(diff_);
   }
@@ -106,7 +106,8 @@ class Differ {
       const Outline& outline = *outlines_[side];
       ModuleTotal& total = side == 0 ? diff_.before : diff_.after;
       total.instruction_count = std::ssize(outline.units);
-      total.flops = outline.total.flops + outline.total.transcendentals;
+      total.flops = outline.total.flops;
+      total.transcendentals = outline.total.transcendentals;
       total.bytes_accessed = outline.total.bytes;
       const Roofline* roofline = inputs_[side]->roofline;
       if (roofline == nullptr || !(roofline->time_ns > 0)) continue;
@@ -141,7 +142,7 @@ class Differ {
 
   double price_of(size_t side, uint32_t i) const {
     if (timed_[side]) return timed_[side]->times_ns[i];
-    return unit(side, i).share_of(std::max(diff_.before.flops, diff_.after.flops),
+    return unit(side, i).share_of(std::max(diff_.before.operations(), diff_.after.operations()),
                                   std::max(diff_.before.bytes_accessed, diff_.after.bytes_accessed));
   }
 
@@ -289,7 +290,8 @@ class Differ {
       cost += unit(side, i).cost;
     }
     if (std::ranges::all_of(members, [&](uint32_t i) { return unit(side, i).is_priced; })) {
-      sum.flops = cost.flops + cost.transcendentals;
+      sum.flops = cost.flops;
+      sum.transcendentals = cost.transcendentals;
       sum.bytes_accessed = cost.bytes;
     }
     return sum;

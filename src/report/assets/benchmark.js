@@ -191,7 +191,7 @@ function spillsCard({spills = []}) {
     {title: 'Function', cut: true, show: spill => spill.function},
     {title: 'In the timed work', show: spill => spill.use?.verdict.replaceAll('_', ' ')},
     numberColumn('Device time', spill => spill.use?.launches ? spill.use.share : undefined, percent),
-    numberColumn('Estimated cost', spill => spill.use?.cost_ns, ns => duration(ns, 2)),
+    numberColumn('Estimated cost', spill => spill.use?.spill_ns, ns => duration(ns, 2)),
     numberColumn('Messages', spill => spill.messages, count),
     numberColumn('Stores, at most', spill => spill.max_store_bytes, size),
     numberColumn('Loads, at most', spill => spill.max_load_bytes, size),

@@ -104,9 +104,9 @@ function kernelNote(kernel) {
 function moduleTable(diff) {
   const timed = diff.ranked_by === 'time';
   const gained = key => change =>
-      key in change.before && key in change.after ? change.after[key] - change.before[key] : undefined;
+      key in change.old && key in change.new ? change.new[key] - change.old[key] : undefined;
   const time = side => side.instructions.length > 0 ? side.time_ns : undefined;
-  const names = change => (change.after.instructions.length > 0 ? change.after : change.before).instructions;
+  const names = change => (change.new.instructions.length > 0 ? change.new : change.old).instructions;
   return table(
       [
         {title: 'Change', show: change => `${change.count > 1 ? `${change.count}x\u00a0` : ''}${change.kind}`},
@@ -114,8 +114,8 @@ function moduleTable(diff) {
         {title: 'Source', cut: true, show: change => change.source?.split('/').at(-1)},
         ...timed ?
             [
-              numberColumn('Old', change => time(change.before), duration),
-              numberColumn('New', change => time(change.after), duration),
+              numberColumn('Old', change => time(change.old), duration),
+              numberColumn('New', change => time(change.new), duration),
               numberColumn('Gained', gained('time_ns'), ns => signed(ns, duration(ns, 3))),
             ] :
             [
@@ -130,7 +130,7 @@ function moduleTable(diff) {
 }
 
 function moduleParts(diff) {
-  const tally = `${plural(diff.structural_changes, 'structural change')} in the optimised module`;
+  const tally = `${plural(diff.structural_change_count, 'structural change')} in the optimised module`;
   const order = diff.changes.length > 0 ? `; all changes are ranked by ${diff.ranked_by}` : '';
   return [remark([tally + order, ...diff.notes].join('; ') + '.'), diff.changes.length > 0 && moduleTable(diff)];
 }

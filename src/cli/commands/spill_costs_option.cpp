@@ -1,12 +1,12 @@
-#include "cli/commands/explained_option.hpp"
+#include "cli/commands/spill_costs_option.hpp"
 
 #include "base/format.hpp"
 #include "results/load.hpp"
 
 namespace wg::cli {
 
-std::optional<ExplainedKernels> read_explained_option(const Arguments& arguments) {
-  const std::optional<std::string> path = arguments.text(kExplainedOption.name);
+std::optional<ExplainedKernels> read_spill_costs_option(const Arguments& arguments) {
+  const std::optional<std::string> path = arguments.text(kSpillCostsOption.name);
   if (!path) return std::nullopt;
   ExplainedKernels explained;
   const Results results = results::load_run(*path, results::Samples::kSkip);

@@ -9,10 +9,10 @@
 
 namespace wg::cli {
 
-const Option kExplainedOption{
-    .name = "explained",
+const Option kSpillCostsOption{
+    .name = "spill-costs",
     .value_name = "FILE",
-    .help = "The results of 'run --explain' on the same kernels, to tell what their spills cost",
+    .help = "Price the spills from these results of 'warpgauge run --explain' on the same kernels",
     .holds = {Content::kResults}};
 
 // Of one execution of each benchmark that was explained.
@@ -21,6 +21,6 @@ struct ExplainedKernels {
   std::vector<KernelExplanation> kernels;
 };
 
-std::optional<ExplainedKernels> read_explained_option(const Arguments& arguments);
+std::optional<ExplainedKernels> read_spill_costs_option(const Arguments& arguments);
 
 }  // namespace wg::cli
