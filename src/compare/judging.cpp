@@ -83,7 +83,7 @@ std::optional<Background> background_of(const Pair& pair, const Restated& times,
   } else if (auto own = noise_of_runs(times.before, times.after, after.benchmark.device, is_interleaved(pair))) {
     background = {*own};
   } else {
-    change.flags.push_back({"no_interval", "a time without an interval has no noise: give --noise"});
+    change.flags.push_back({"no_interval", "a time has no interval, so its noise is unknown: give --noise"});
   }
   if (background) {
     Noise& noise = background->noise;

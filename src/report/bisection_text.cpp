@@ -72,7 +72,7 @@ std::string bisection_text(const Bisection& bisection, const Terminal& terminal)
   for (const Blame& blame : bisection.slowdowns) {
     text += paragraph(blame_sentence(bisection, blame), terminal, "");
     if (!blame.module) continue;
-    text += diff_text(*blame.module, kChangesShown, terminal, kIndent);
+    text += diff_text(*blame.module, {kChangesShown}, terminal, kIndent);
     if (blame.module->changes.empty())
       text += paragraph("So the cause is in their order, their machine code or the runtime.", terminal);
     text += "\n";

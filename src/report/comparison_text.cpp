@@ -12,6 +12,7 @@
 #include "report/figures.hpp"
 #include "report/module_diff_text.hpp"
 #include "report/paragraph.hpp"
+#include "report/ranking_text.hpp"
 #include "report/results_export.hpp"
 #include "report/table.hpp"
 
@@ -133,7 +134,7 @@ Table kernel_table(const Change& change, double threshold, size_t top) {
   Table table{.columns = {{"Kernel", Align::kLeft, true},
                           {"Old", Align::kRight},
                           {"New", Align::kRight},
-                          {"Gained", Align::kRight},
+                          {"Change", Align::kRight},
                           {"Also different", Align::kLeft, true}}};
   table.drop_order = {"Old", "New", "Also different"};
   // XLA numbers its kernels anew in each compilation, so the diff of the instructions says it better.
@@ -231,7 +232,27 @@ std::string tally(const Comparison& comparison) {
   return parts.empty() ? "no benchmarks" : join(parts, ", ");
 }
 
+// The worst slowdown, or else the best speed-up.
+std::string largest_change(const Comparison& comparison) {
+  for (const Outcome outcome : {Outcome::kSlower, Outcome::kFaster}) {
+    std::vector<const Change*> moved;
+    for (const Change& change : comparison.benchmarks) {
+      if (change.verdict == outcome && change.ratio && change.old_ns && change.new_ns) moved.push_back(&change);
+    }
+    if (moved.empty()) continue;
+    const Change& most =
+        *std::ranges::max(moved, {}, [](const Change* each) { return std::abs(std::log(*each->ratio)); });
+    return wg::format(" {} {}{}: {} -> {}{}, {}{}.", most.name, outcome == Outcome::kSlower ? "slowed" : "sped up",
+                      moved.size() > 1 ? " most" : "", format_duration(*most.old_ns), format_duration(*most.new_ns),
+                      metric_suffix(name_of(most.metric.value_or(Metric::kBusy))), format_change(*most.ratio),
+                      clock_change(most).empty() ? "" : " at the same clock");
+  }
+  return {};
+}
+
 std::string rules_line(const Comparison& comparison) {
+  if (std::ranges::none_of(comparison.benchmarks, [](const Change& change) { return change.ratio_low.has_value(); }))
+    return wg::format("Threshold {:g}%.", 100 * comparison.threshold);
   return wg::format("Threshold {:g}%; all intervals hold together with {:g}% confidence.", 100 * comparison.threshold,
                     100 * (1 - comparison.false_alarm_rate));
 }
@@ -268,12 +289,15 @@ std::string describe(const std::vector<Difference>& differences) {
   return join(parts, "; ");
 }
 
-std::string comparison_terminal(const Comparison& comparison, size_t top_kernels, const Terminal& terminal) {
+std::string comparison_terminal(const Comparison& comparison, RowLimit limit, const Terminal& terminal) {
+  const size_t top_kernels = limit.rows;
   std::vector<const Change*> changes;
   changes.reserve(comparison.benchmarks.size());
   for (const Change& change : comparison.benchmarks) changes.push_back(&change);
+  const std::string counts = tally(comparison);
   std::string text =
-      wg::format("Old: {}\nNew: {}\n\n{}", printable(comparison.old_name), printable(comparison.new_name),
+      paragraph(counts + "." + largest_change(comparison), terminal, "") +
+      wg::format("\nOld: {}\nNew: {}\n\n{}", printable(comparison.old_name), printable(comparison.new_name),
                  to_terminal(change_table(comparison, changes), terminal));
   Remarks remarks = remarks_of(comparison);
   for (const Change* change : by_urgency(comparison)) {
@@ -282,13 +306,12 @@ std::string comparison_terminal(const Comparison& comparison, size_t top_kernels
     if (remarks.own[change].empty() && kernels.rows.empty() && diff.sentences.empty()) continue;
     text += wg::format("\n{}: {}\n", terminal.paint(printable(change->name), Style::kBold), name_of(change->verdict));
     for (const std::string& line : diff.sentences) text += paragraph(line, terminal);
-    text += to_terminal(diff.table, terminal, "  ");
+    text += limit.to_terminal(diff.table, terminal, "  ");
     for (const std::string& line : remarks.own[change]) text += paragraph(line, terminal);
-    text += to_terminal(kernels, terminal, "  ");
+    text += limit.to_terminal(kernels, terminal, "  ");
   }
   text += "\n";
   for (const std::string& line : remarks.shared) text += paragraph(line, terminal, "");
-  const std::string counts = tally(comparison);
   const std::string rules = rules_line(comparison);
   const bool overflows = terminal.must_fit && counts.size() + 2 + rules.size() > terminal.width;
   return text +

@@ -46,7 +46,7 @@ std::string loops_text(const std::vector<LoopTrips>& loops, size_t top, const Te
   }
   if (counted.empty()) return {};
   if (counted.size() > top) {
-    counted[top] = more_rows(counted.size() - top);
+    counted[top] = more_rows(counted.size() - top) + kTopHint;
     counted.resize(top + 1);
   }
   return "\nLoops, with their trips:\n" + paragraph(join(counted, ", "), terminal);
@@ -74,7 +74,7 @@ std::string unpriced_text(const std::vector<UnpricedInstruction>& unpriced, cons
 
 std::vector<CostShare> first_rows(std::vector<CostShare> rows, size_t top) {
   if (rows.size() <= top + 1) return rows;
-  CostShare rest{.name = more_rows(rows.size() - top)};
+  CostShare rest{.name = more_rows(rows.size() - top) + kTopHint};
   for (size_t i = top; i < rows.size(); ++i) {
     rest.executions += rows[i].executions;
     rest.flops += rows[i].flops;
@@ -144,7 +144,7 @@ std::string cost_text(const ModuleCost& cost, const Terminal& terminal, size_t t
                     partitions) +
          totals_text(cost, terminal) + breakdown_text(cost, terminal, top) + loops_text(cost.loops, top, terminal) +
          unpriced_text(cost.unpriced, terminal) +
-         (cost.roofline ? "\n" + roofline_text(*cost.roofline, top, terminal) : "");
+         (cost.roofline ? "\n" + roofline_text(*cost.roofline, {top, true}, terminal) : "");
 }
 
 std::string module_list_text(const std::vector<ModuleCost>& costs, const Terminal& terminal, size_t top) {
@@ -164,7 +164,7 @@ std::string module_list_text(const std::vector<ModuleCost>& costs, const Termina
   table.drop_empty_columns();
   return wg::format("The costliest of {} is {}.\n\n", plural(std::ssize(costs), "module"),
                     terminal.paint(printable(costs[0].module), Style::kBold)) +
-         to_terminal(table, terminal);
+         to_terminal_with_top(table, terminal);
 }
 
 std::string cost_json(const std::vector<ModuleCost>& costs) {

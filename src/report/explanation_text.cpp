@@ -42,7 +42,8 @@ std::string resources_text(const KernelExplanation& kernel) {
     parts.push_back("occupancy " + format_percent(*kernel.occupancy));
     if (*kernel.occupancy < 1) parts.back() += " by " + spoken(kernel.occupancy_limit.value_or("its shape"));
   }
-  if (kernel.waves) parts.push_back(wg::format("{:.2f} waves", *kernel.waves));
+  if (kernel.waves)
+    parts.push_back(*kernel.waves < 0.01 ? "under 0.01 waves" : wg::format("{:.2f} waves", *kernel.waves));
   return join(parts, "; ");
 }
 
@@ -144,7 +145,7 @@ Table kernels_table(const std::vector<ListedKernel>& listed, size_t rows) {
                           format_bytes(*kernel->shared_memory_bytes), format_bytes(*kernel->local_memory_bytes),
                           kernel->occupancy ? format_percent(*kernel->occupancy) : "", kinds_of(*kernel)});
   }
-  if (listed.size() > rows) table.rows.push_back({Cell(more_rows(listed.size() - rows) + "; see --top", Style::kDim)});
+  if (listed.size() > rows) table.rows.push_back({Cell(more_rows(listed.size() - rows), Style::kDim)});
   table.drop_empty_columns();
   return table;
 }
@@ -182,18 +183,25 @@ std::string file_explanation_text(const Explanation& explanation, size_t rows, c
         "\n" + kernel_text(kernel, wg::format("{} for {}", shorten(listed[i].short_name, 100), *kernel.architecture),
                            terminal);
   }
-  std::string text = paragraph(
-      wg::format("The code alone suggests a fault in {} of {}. Faults of addresses, branches, atomics or the grid, and "
-                 "what any fault costs, need 'warpgauge run --explain'.",
-                 faulty.empty() ? "none" : format_count(std::ssize(faulty)), plural(all.size(), "kernel")),
-      terminal, "");
-  text += "\n" + to_terminal(kernels_table(listed, rows), terminal) + details + "\n";
+  std::string text =
+      paragraph(wg::format("The code alone {} {}. Faults of addresses, branches, atomics or the grid, and "
+                           "what any fault costs, need 'warpgauge run --explain'.",
+                           faulty.empty() ? "shows no fault in"
+                                          : wg::format("suggests a fault in {} of", format_count(std::ssize(faulty))),
+                           plural(all.size(), "kernel")),
+                terminal, "");
+  text += "\n" + to_terminal_with_top(kernels_table(listed, rows), terminal) + details + "\n";
   for (const std::string& note : explanation.notes) text += paragraph("note: " + note + ".", terminal, "");
-  return text + paragraph(wg::format("A row's figures are of its first GPU. Occupancy leaves out dynamic shared "
-                                     "memory, and is for 256 threads "
-                                     "unless the code names a number.{}",
-                                     lacks_lines ? " Compile with -lineinfo to see source lines." : ""),
-                          terminal, "");
+  const bool has_several =
+      std::ranges::any_of(std::span(listed).first(std::min(rows, listed.size())),
+                          [](const ListedKernel& each) { return contains(each.architectures, " "); });
+  return text +
+         paragraph(
+             wg::format("{}Occupancy leaves out dynamic shared memory, and is for 256 threads unless the code names a "
+                        "number.{}",
+                        has_several ? "Where a row lists several architectures, its figures are of the first. " : "",
+                        lacks_lines ? " Compile with -lineinfo to see source lines." : ""),
+             terminal, "");
 }
 
 }  // namespace wg::report

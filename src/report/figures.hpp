@@ -30,5 +30,7 @@ std::string format_times(double count);
 
 // The last row of a table that was cut.
 std::string more_rows(size_t count);
+// What follows that, where the command's --top made the cut.
+constexpr const char* kTopHint = "; --top 0 lists them";
 
 }  // namespace wg::report

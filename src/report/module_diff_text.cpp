@@ -22,7 +22,8 @@ std::string gained_amount(std::optional<double> before, std::optional<double> af
   if (!before || !after) return "unpriced";
   const double size = std::abs(*after - *before);
   if (size == 0) return "";
-  return (*after > *before ? "+" : "-") + (size < 1000 ? wg::format("{:.0f} {}", size, unit) : format_si(size, unit));
+  const std::string amount = size < 1000 ? wg::format("{:.0f} {}", size, unit) : format_si(size, unit);
+  return wg::format("{}{}", *after > *before ? "+" : "-", trim(amount));
 }
 
 std::string short_source(const ModuleChange& change) {
@@ -66,8 +67,9 @@ std::string first_change_sentence(const ModuleDiff& diff) {
                                          first.count > 1 ? wg::format(", in {} places,", first.count) : "",
                                          what_happened(first), details.empty() ? "" : " (" + details + ")");
   if (!diff.has_times())
-    return subject + (diff.changes.size() > 1 ? ". Without kernel times, flops and bytes put that first." : ".");
-  return wg::format("{}: {}, of {} in all.", subject, gained_time(first.gained_ns()),
+    return subject +
+           (diff.changes.size() > 1 ? ". It ranks first by flops and bytes; there are no kernel times." : ".");
+  return wg::format("{}: {}; the whole module moved by {}.", subject, gained_time(first.gained_ns()),
                     gained_time(*diff.after.time_ns - *diff.before.time_ns));
 }
 
@@ -99,7 +101,9 @@ std::string tally_sentence(const ModuleDiff& diff) {
 double size_of(const ModuleChange& change, const ModuleDiff& diff) {
   if (diff.has_times()) return std::abs(change.gained_ns().value_or(HUGE_VAL));
   if (!change.before.flops || !change.after.flops) return HUGE_VAL;
-  return std::abs((*change.after.flops - *change.before.flops) / std::max({diff.before.flops, diff.after.flops, 1.0}) +
+  const auto operations = [](const DiffSide& side) { return *side.flops + side.transcendentals.value_or(0); };
+  return std::abs((operations(change.after) - operations(change.before)) /
+                      std::max({diff.before.operations(), diff.after.operations(), 1.0}) +
                   (*change.after.bytes_accessed - *change.before.bytes_accessed) /
                       std::max({diff.before.bytes_accessed, diff.after.bytes_accessed, 1.0}));
 }
@@ -124,6 +128,9 @@ std::vector<Cell> row_of(const ModuleChange& change, bool has_times) {
           time_of(change.after),
           has_times ? gained_time(change.gained_ns()) : "",
           has_times ? "" : gained_amount(change.before.flops, change.after.flops, "FLOP"),
+          has_times || !change.before.flops || !change.after.flops
+              ? ""
+              : gained_amount(change.before.transcendentals, change.after.transcendentals, ""),
           has_times ? "" : gained_amount(change.before.bytes_accessed, change.after.bytes_accessed, "B"),
           causes_text(change),
           details_of(change)};
@@ -141,18 +148,19 @@ std::vector<std::string> diff_sentences(const ModuleDiff& diff) {
 }
 
 Table diff_table(const ModuleDiff& diff, size_t top) {
-  Table table{.columns = {{"Change"},
+  Table table{.columns = {{"What"},
                           {"Work", Align::kLeft, true},
                           {"Instruction", Align::kLeft, true},
                           {"Source", Align::kLeft, true},
                           {"Old", kRight},
                           {"New", kRight},
-                          {"Gained", kRight},
+                          {"Change", kRight},
                           {"Flops", kRight},
+                          {"Transcendentals", kRight},
                           {"Bytes", kRight},
                           {"Cause"},
-                          {"Different", Align::kLeft, true}}};
-  table.drop_order = {"Old", "New", "Instruction", "Different", "Flops"};
+                          {"Also different", Align::kLeft, true}}};
+  table.drop_order = {"Old", "New", "Instruction", "Also different", "Transcendentals", "Flops"};
   std::vector<const ModuleChange*> shown;
   shown.reserve(diff.changes.size());
   for (const ModuleChange& change : diff.changes) shown.push_back(&change);
@@ -171,10 +179,10 @@ Table diff_table(const ModuleDiff& diff, size_t top) {
   return table;
 }
 
-std::string diff_text(const ModuleDiff& diff, size_t top, const Terminal& terminal, std::string_view indent) {
+std::string diff_text(const ModuleDiff& diff, RowLimit limit, const Terminal& terminal, std::string_view indent) {
   std::string text;
   for (const std::string& sentence : diff_sentences(diff)) text += paragraph(sentence, terminal, indent);
-  return text + to_terminal(diff_table(diff, top), terminal, indent);
+  return text + limit.to_terminal(diff_table(diff, limit.rows), terminal, indent);
 }
 
 }  // namespace wg::report

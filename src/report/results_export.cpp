@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/figures.hpp"
+#include "report/ranking_text.hpp"
 #include "report/shown_times.hpp"
 
 namespace wg::report {
@@ -34,17 +35,29 @@ std::string hosts_sentence(const Benchmark& benchmark) {
   return benchmark.distributed ? wg::format("On {}. ", plural(std::ssize(benchmark.distributed->ranks), "rank")) : "";
 }
 
-std::vector<Cell> summary_row(const Benchmark& benchmark) {
+std::vector<Cell> summary_row(const Benchmark& benchmark, const Rankings& rankings) {
   if (!benchmark.measured()) {
     const std::string reason = benchmark.error.value_or("");
-    const std::string status(name_of(benchmark.status));
-    return {benchmark.name, "", "", "", "", "", status, "", "", shorten(split(reason, '\n').front(), 200)};
+    return {"",
+            benchmark.name,
+            "",
+            "",
+            "",
+            "",
+            "",
+            "",
+            status_word(benchmark),
+            "",
+            "",
+            shorten(split(reason, '\n').front(), 200)};
   }
   const Time& time = *benchmark.time;
   const ShownTimes shown = shown_times(benchmark);
-  return {benchmark.name,
+  return {rankings.place_of(benchmark),
+          benchmark.name,
           format_duration(time.median_ns),
           format_interval(time.median_ns, time.ci_low_ns, time.ci_high_ns),
+          format_speedup(benchmark),
           short_duration(shown.write_back_ns),
           short_duration(shown.span_ns),
           short_duration(shown.loop_ns),
@@ -57,10 +70,16 @@ std::vector<Cell> summary_row(const Benchmark& benchmark) {
 
 }  // namespace
 
+std::string status_word(const Benchmark& benchmark) {
+  return benchmark.verification && !benchmark.verification->passed ? "wrong" : std::string(name_of(benchmark.status));
+}
+
 Table summary_table(const Results& results) {
-  Table table{.columns = {{"Benchmark", Align::kLeft, true},
+  Table table{.columns = {{"Rank", Align::kRight},
+                          {"Benchmark", Align::kLeft, true},
                           {"Time", Align::kRight},
                           {kIntervalTitle, Align::kRight},
+                          {"Speed-up", Align::kRight},
                           {kWriteBackTitle, Align::kRight},
                           {"Span", Align::kRight},
                           {"Loop", Align::kRight},
@@ -68,7 +87,8 @@ Table summary_table(const Results& results) {
                           {"TFLOP/s", Align::kRight},
                           {"GB/s", Align::kRight},
                           {"Notes", Align::kLeft, true}}};
-  for (const Benchmark& benchmark : results.benchmarks) table.rows.push_back(summary_row(benchmark));
+  const Rankings rankings(results);
+  for (const Benchmark& benchmark : results.benchmarks) table.rows.push_back(summary_row(benchmark, rankings));
   table.drop_empty_columns();
   return table;
 }
@@ -115,8 +135,10 @@ std::string results_markdown(const Results& results) {
   table.rows = std::move(failed);
   table.rows.insert(table.rows.end(), others.begin(), others.end());
   const bool has_write_back = std::ranges::count(table.columns, kWriteBackTitle, &Column::title) > 0;
-  return wg::format("{}\n\n{}\n\n{}{}", heading, escape_markdown(machine_line(results.machine)),
-                    markdown_within(std::move(table), kMarkdownBytes),
+  const std::string conclusion = Rankings(results).conclusion();
+  return wg::format("{}\n\n{}{}\n\n{}{}", heading,
+                    conclusion.empty() ? "" : escape_markdown(shorten(conclusion, 1000)) + "\n\n",
+                    escape_markdown(machine_line(results.machine)), markdown_within(std::move(table), kMarkdownBytes),
                     has_write_back ? wg::format("\n{}\n", kWriteBackLegend) : "");
 }
 
@@ -133,7 +155,9 @@ std::string results_csv(const Results& results) {
     table.columns.push_back({title});
   }
   for (const auto& [title, member] : kOtherTimes) table.columns.push_back({title});
-  for (const char* title : {"limited_by", "ranks", "mocked_hosts"}) table.columns.push_back({title});
+  for (const char* title : {"limited_by", "rank_count", "mocked_hosts", "place", "tied", "speedup", "speedup_low",
+                            "speedup_high", "baseline", "metric"})
+    table.columns.push_back({title});
   for (const Benchmark& benchmark : results.benchmarks) {
     const auto& experiment = benchmark.experiment;
     table.rows.push_back({benchmark.name,
@@ -163,6 +187,12 @@ std::string results_csv(const Results& results) {
     cells.emplace_back(time && time->limited_by ? time->limited_by->word() : "");
     cells.emplace_back(benchmark.distributed ? std::to_string(benchmark.distributed->ranks.size()) : "");
     cells.emplace_back(benchmark.mocked_hosts ? std::to_string(*benchmark.mocked_hosts) : "");
+    if (const std::optional<Rank>& rank = benchmark.rank) {
+      cells.insert(cells.end(), {std::to_string(rank->place), wg::format("{}", rank->tied), exact(rank->speedup),
+                                 exact(rank->speedup_low), exact(rank->speedup_high), rank->baseline.value_or(""),
+                                 rank->metric.value_or("")});
+    }
+    cells.resize(table.columns.size());
   }
   return to_csv(table);
 }

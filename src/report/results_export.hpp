@@ -13,6 +13,9 @@ namespace wg::report {
 std::string machine_line(const Machine& machine);
 // A line for each benchmark.
 Table summary_table(const Results& results);
+
+// The status as a table shows it: "wrong" for a row that failed its check.
+std::string status_word(const Benchmark& benchmark);
 // GitHub cuts a comment at 65,536 characters, so a longer table ends with a count of the rows left out.
 std::string markdown_within(Table table, size_t bytes);
 std::string results_markdown(const Results& results);

@@ -106,10 +106,11 @@ std::string roofline_summary(const Roofline& roofline) {
                     lost_ns > 0 ? wg::format("; they lose {} against their roofs", format_duration(lost_ns, 3)) : "");
 }
 
-std::string roofline_text(const Roofline& roofline, size_t top, const Terminal& terminal, std::string_view indent) {
+std::string roofline_text(const Roofline& roofline, RowLimit limit, const Terminal& terminal, std::string_view indent) {
+  const size_t top = limit.rows;
   std::string text = paragraph(roofline_summary(roofline), terminal, indent);
   if (!roofline.rows.empty())
-    text += to_terminal(roofline_table(group_alike(roofline.rows), "Instruction", top), terminal, indent);
+    text += limit.to_terminal(roofline_table(group_alike(roofline.rows), "Instruction", top), terminal, indent);
   if (const std::string peaks = describe_peaks(roofline.rows); !peaks.empty())
     text += paragraph(peaks, terminal, indent);
   if (roofline.unattributed.empty()) return text;
@@ -121,7 +122,7 @@ std::string roofline_text(const Roofline& roofline, size_t top, const Terminal& 
   }
   if (roofline.unattributed.size() > top)
     table.rows.push_back({"", "", {more_rows(roofline.unattributed.size() - top), Style::kDim}});
-  return text + "\n" + to_terminal(table, terminal, indent);
+  return text + "\n" + limit.to_terminal(table, terminal, indent);
 }
 
 std::string module_text(const Benchmark& row, const Terminal& terminal) {
@@ -136,7 +137,7 @@ std::string module_text(const Benchmark& row, const Terminal& terminal) {
   if (row.distributed) text += distributed_text(*row.distributed, terminal);
   if (row.peak_memory_bytes && row.device == DeviceKind::kGpu)
     text += wg::format("  Peak device memory: {}.\n", format_bytes(*row.peak_memory_bytes));
-  return row.roofline ? text + roofline_text(*row.roofline, kTopRows, terminal, "  ") : text;
+  return row.roofline ? text + roofline_text(*row.roofline, {kTopRows}, terminal, "  ") : text;
 }
 
 }  // namespace wg::report

@@ -22,7 +22,8 @@ std::string describe_peaks(const std::vector<RooflineRow>& rows);
 std::string roofline_summary(const Roofline& roofline);
 
 // The sentence, the table and the longest unattributed kernels.
-std::string roofline_text(const Roofline& roofline, size_t top, const Terminal& terminal, std::string_view indent = {});
+std::string roofline_text(const Roofline& roofline, RowLimit limit, const Terminal& terminal,
+                          std::string_view indent = {});
 
 // What `run` says of an HLO module beyond its time: each device's time, its memory on a GPU, and its roofline.
 std::string module_text(const Benchmark& row, const Terminal& terminal);

@@ -11,6 +11,8 @@
 #include "report/explanation_text.hpp"
 #include "report/figures.hpp"
 #include "report/paragraph.hpp"
+#include "report/ranking_text.hpp"
+#include "report/results_export.hpp"
 #include "report/roofline_table.hpp"
 #include "report/shown_times.hpp"
 #include "report/spill_view.hpp"
@@ -30,21 +32,6 @@ struct Field {
 
 std::string interval(const Benchmark& row) {
   return format_interval(row.time->median_ns, row.time->ci_low_ns, row.time->ci_high_ns);
-}
-
-std::string speedup(const Benchmark& row) {
-  if (!row.rank || !row.rank->speedup) return {};
-  const Rank& rank = *row.rank;
-  if (rank.baseline == row.name) return "baseline";
-  const double low = rank.speedup_low.value_or(0);
-  const double high = rank.speedup_high.value_or(0);
-  // Past this the two sides differ too much for one figure.
-  constexpr double kWide = 1.3;
-  return wg::format("{}x {}{}", format_significant(*rank.speedup, 3),
-                    high > kWide * *rank.speedup
-                        ? wg::format("({} to {})", format_significant(low, 2), format_significant(high, 2))
-                        : format_interval(*rank.speedup, low, high),
-                    rank.metric == "loop" ? " in a loop" : "");
 }
 
 std::string experiment(const Benchmark& row) {
@@ -74,7 +61,7 @@ std::string spills(const KernelSummary& kernel) {
 const Field kBeforeVerdict[] = {
     {{"Time", kRight}, [](const Benchmark& row) { return format_duration(row.time->median_ns); }},
     {{kIntervalTitle, kRight}, interval},
-    {{"Speed-up", kRight}, speedup},
+    {{"Speed-up", kRight}, format_speedup},
     {{kWriteBackTitle, kRight}, [](const Benchmark& row) { return short_duration(shown_times(row).write_back_ns); }},
     {{"Span", kRight}, [](const Benchmark& row) { return short_duration(shown_times(row).span_ns); }},
     {{"Loop", kRight}, [](const Benchmark& row) { return short_duration(shown_times(row).loop_ns); }},
@@ -113,7 +100,7 @@ Style style_of(Verdict verdict) {
 }
 
 Cell verdict_cell(const Benchmark& row) {
-  if (!row.measured()) return {std::string(name_of(row.status)), row.failed() ? Style::kBad : Style::kDim};
+  if (!row.measured()) return {status_word(row), row.failed() ? Style::kBad : Style::kDim};
   if (row.lost_race() && row.trust->verdict != Verdict::kUntrusted) return {"lost race", Style::kDim};
   return row.trust ? Cell(std::string(name_of(row.trust->verdict)), style_of(row.trust->verdict)) : Cell();
 }
@@ -134,9 +121,7 @@ std::vector<const Benchmark*> in_reading_order(const Results& results) {
   return rows;
 }
 
-Table overview(const std::vector<const Benchmark*>& rows) {
-  std::map<std::string, int> group_sizes;
-  for (const Benchmark* row : rows) group_sizes[row->rank ? row->rank->group : ""] += row->rank ? 1 : 0;
+Table overview(const std::vector<const Benchmark*>& rows, const Rankings& rankings) {
   Table table{{{"Rank", kRight}, {"Benchmark"}}};
   table.drop_order = {"First run",    "Compile",       "Energy",  "Power", "Cycles",    "Idle",
                       "Shared",       "Occupancy",     "MHz",     "Wall",  "Registers", "Peak",
@@ -146,9 +131,8 @@ Table overview(const std::vector<const Benchmark*>& rows) {
   table.columns.push_back({"Verdict"});
   for (const Field& field : kAfterVerdict) table.columns.push_back(field.column);
   for (const Benchmark* row : rows) {
-    const bool has_rivals = row->rank && group_sizes[row->rank->group] > 1;
     std::vector<Cell>& cells = table.rows.emplace_back();
-    cells.emplace_back(has_rivals ? wg::format("{}{}", row->rank->tied ? "=" : "", row->rank->place) : "");
+    cells.emplace_back(rankings.place_of(*row));
     cells.emplace_back(row->name);
     for (const Field& field : kBeforeVerdict) cells.emplace_back(row->measured() ? field.text(*row) : "");
     cells.push_back(verdict_cell(*row));
@@ -254,7 +238,8 @@ std::string explanation_notes(const std::vector<const Benchmark*>& rows, const T
 
 std::string run_text(const Results& results, const Terminal& terminal) {
   const std::vector<const Benchmark*> rows = in_reading_order(results);
-  std::string text = to_terminal(overview(rows), terminal);
+  const Rankings rankings(results);
+  std::string text = to_terminal(overview(rows, rankings), terminal);
   if (contains(split(text, '\n').front(), kWriteBackTitle))
     text += terminal.paint(paragraph(kWriteBackLegend, terminal, ""), Style::kDim);
   if (std::ranges::any_of(rows, [](const Benchmark* row) { return row->rank && row->rank->tied; })) {
@@ -277,7 +262,9 @@ std::string run_text(const Results& results, const Terminal& terminal) {
         names.size() <= 3 ? join(names, ", ") : wg::format("{} and {} more", names[0], names.size() - 1);
     text += wg::format("\n{}\n{}", terminal.paint(title, Style::kBold), detail);
   }
-  return text + explanation_notes(rows, terminal);
+  const std::string conclusion = rankings.conclusion();
+  return (conclusion.empty() ? "" : paragraph(conclusion, terminal, "") + "\n") + text +
+         explanation_notes(rows, terminal);
 }
 
 std::string launches_text(const Results& results, const Terminal& terminal) {

@@ -7,7 +7,7 @@
 
 namespace wg::report {
 
-// What `run` and `gemm` print: a line for each benchmark, then each one's kernels, doubts and errors.
+// What `run` and `gemm` print: who won, a line for each benchmark, then each one's kernels, doubts and errors.
 std::string run_text(const Results& results, const Terminal& terminal);
 
 // Every kernel that the benchmarks launched, with its role and library.

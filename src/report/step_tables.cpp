@@ -103,7 +103,7 @@ std::vector<std::pair<std::string_view, std::string>> finding_facts(std::span<co
   if (!finding.caveat) return facts;
   const auto same =
       static_cast<size_t>(std::ranges::find(findings, finding.caveat, &Finding::caveat) - findings.begin());
-  facts.emplace_back("Note", same < index ? wg::format("as for {}.", same + 1) : *finding.caveat);
+  facts.emplace_back("Note", same < index ? wg::format("The note of finding {} applies.", same + 1) : *finding.caveat);
   return facts;
 }
 

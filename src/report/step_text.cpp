@@ -54,9 +54,10 @@ std::string strip_line(const std::vector<double>& strip, const Terminal& termina
 }
 
 std::string ranks_text(const RankStats& ranks, size_t rows, const Terminal& terminal) {
-  std::string text = paragraph(ranks.sentence, terminal, "") +
-                     to_terminal(collective_table(ranks, rows == SIZE_MAX ? rows : kCollectivesShown), terminal);
-  return ranks.devices.size() < 2 ? text : text + "\n" + to_terminal(rank_table(ranks, rows), terminal);
+  std::string text =
+      paragraph(ranks.sentence, terminal, "") +
+      to_terminal_with_top(collective_table(ranks, rows == SIZE_MAX ? rows : kCollectivesShown), terminal);
+  return ranks.devices.size() < 2 ? text : text + "\n" + to_terminal_with_top(rank_table(ranks, rows), terminal);
 }
 
 }  // namespace
@@ -87,7 +88,7 @@ std::string steps_text(const TraceStats& stats, size_t rows, const Terminal& ter
 
 std::string steps_text(const StepPair& pair, size_t rows, const Terminal& terminal) {
   return paragraph(pair.sentence, terminal, "") + "\n" + to_terminal(budget_change_table(pair), terminal) + "\n" +
-         to_terminal(op_change_table(pair, rows), terminal);
+         to_terminal_with_top(op_change_table(pair, rows), terminal);
 }
 
 }  // namespace wg::report

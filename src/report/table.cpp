@@ -4,9 +4,11 @@
 #include <map>
 #include <utility>
 
+#include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/text_width.hpp"
 #include "base/workflow_commands.hpp"
+#include "report/figures.hpp"
 
 namespace wg::report {
 namespace {
@@ -140,6 +142,21 @@ Table right_aligned(std::initializer_list<const char*> titles) {
   Table table;
   for (const char* title : titles) table.columns.push_back({title, kRight});
   return table;
+}
+
+std::string RowLimit::to_terminal(const Table& table, const Terminal& terminal, std::string_view indent) const {
+  return is_top ? to_terminal_with_top(table, terminal, indent) : report::to_terminal(table, terminal, indent);
+}
+
+std::string to_terminal_with_top(Table table, const Terminal& terminal, std::string_view indent) {
+  if (table.rows.empty()) return to_terminal(table, terminal, indent);
+  std::string last;
+  for (const Cell& cell : table.rows.back()) last += cell.text;
+  if (!glob_match("and * more", last)) return to_terminal(table, terminal, indent);
+  // In a cell it would widen its column, or be cut itself.
+  table.rows.pop_back();
+  return to_terminal(table, terminal, indent) +
+         wg::format("{}{}\n", indent, terminal.paint(last + kTopHint, Style::kDim));
 }
 
 std::string to_terminal(const Table& table, const Terminal& terminal, std::string_view indent) {

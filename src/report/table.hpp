@@ -47,6 +47,17 @@ Table right_aligned(std::initializer_list<const char*> titles);
 // With a header line, unless every title is empty. Where the table must fit, long names are cut to 40% of the width,
 // then columns go, and then the widest text is cut or wrapped. A name that would read like another is wrapped, not cut.
 std::string to_terminal(const Table& table, const Terminal& terminal, std::string_view indent = {});
+
+// How many rows to show, and whether the command has a --top that shows more.
+struct RowLimit {
+  size_t rows = 0;
+  bool is_top = false;
+
+  std::string to_terminal(const Table& table, const Terminal& terminal, std::string_view indent) const;
+};
+
+// For a table that --top may have cut: its row "and 5 more" becomes a line that says how to see them.
+std::string to_terminal_with_top(Table table, const Terminal& terminal, std::string_view indent = {});
 std::string to_markdown(const Table& table);
 std::string to_csv(const Table& table);
 

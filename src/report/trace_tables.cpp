@@ -129,7 +129,7 @@ Table group_table(std::span<const GroupStats> groups, std::string title, size_t 
   if (!rest.empty()) {
     table.rows.push_back({share(total_time(rest), whole), format_duration(total_time(rest)),
                           format_count(total_count(rest)), "", "", "", "", "", "",
-                          Cell(more_rows(rest.size()) + "; --top 0 lists them", Style::kDim)});
+                          Cell(more_rows(rest.size()) + kTopHint, Style::kDim)});
   }
   table.drop_empty_columns();
   return table;
@@ -157,7 +157,7 @@ Table pair_table(const TracePair& pair, size_t limit) {
   }
   if (pair.kernels.size() > limit) {
     table.rows.emplace_back(table.columns.size()).back() =
-        Cell(more_rows(pair.kernels.size() - limit) + "; --top 0 lists them", Style::kDim);
+        Cell(more_rows(pair.kernels.size() - limit) + kTopHint, Style::kDim);
   }
   return table;
 }

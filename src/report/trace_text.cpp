@@ -41,11 +41,11 @@ std::string plot(std::string_view title, const std::vector<double>& series, Spre
   return wg::format("  {:<9}{}  {} to {}\n", title, bars, format_value(low), format_value(high));
 }
 
-std::string spread_text(const GroupStats& group, const Terminal& terminal) {
+std::string spread_text(const GroupStats& group, bool with_sentence, const Terminal& terminal) {
   const Spread& spread = *group.spread;
   std::string text = "\n" + title_line(group.short_name, terminal);
   if (group.origin) text += paragraph(describe_origin(*group.origin), terminal);
-  text += paragraph(spread.sentence, terminal);
+  if (with_sentence) text += paragraph(spread.sentence, terminal);
   if (!spread.shares.empty()) text += paragraph("Variance: " + describe_shares(spread) + ".", terminal);
   text += plot("In order", spread.series_ns, spread.cause, terminal, [](double ns) { return format_duration(ns); });
   const std::vector<double>& clocks = spread.series_clock_mhz;
@@ -55,13 +55,24 @@ std::string spread_text(const GroupStats& group, const Terminal& terminal) {
   return text;
 }
 
-std::string explanations(std::span<const GroupStats> groups, bool is_model, const Terminal& terminal) {
+// For a trace that is not a model's, whose steps would come first.
+std::string longest_sentence(std::span<const GroupStats> groups, const GroupStats& longest) {
+  double total_ns = 0;
+  for (const GroupStats& group : groups) total_ns += static_cast<double>(group.total_ns);
+  return wg::format("{} takes {} of the kernel time.{}", shorten(longest.short_name, 100),
+                    format_percent(static_cast<double>(longest.total_ns) / total_ns),
+                    longest.spread ? " " + longest.spread->sentence : "");
+}
+
+// The sentence on `told` stands further up.
+std::string explanations(std::span<const GroupStats> groups, bool is_model, const Terminal& terminal,
+                         const GroupStats* told = nullptr) {
   std::string text;
   std::vector<std::string> advice;
   size_t shown = 0;
   for (const GroupStats& group : groups) {
     if (group.spread && is_worth_telling(*group.spread, is_model) && shown++ < kSpreadsShown) {
-      text += spread_text(group, terminal);
+      text += spread_text(group, &group != told, terminal);
       const auto& own = group.spread->advice;
       if (own && std::ranges::find(advice, *own) == advice.end()) advice.push_back(*own);
     } else if (group.origin && group.origin->note) {
@@ -79,6 +90,10 @@ std::string trace_text(const TraceStats& stats, size_t rows, const Terminal& ter
   const std::string steps = stats.steps ? steps_text(stats, rows, terminal) : "";
   const std::string ops = stats.ops ? "\n" + ops_text(*stats.ops, rows, terminal) : "";
   std::string text = is_model ? steps + ops + "\n" : "";
+  const std::span<const GroupStats> groups = main_groups(stats);
+  const bool has_longest = !is_model && !stats.devices.empty() && !groups.empty() && groups.front().total_ns > 0;
+  const GroupStats* longest = has_longest ? &groups.front() : nullptr;
+  if (has_longest) text += paragraph(longest_sentence(groups, *longest), terminal, "") + "\n";
   text += stats.devices.empty() ? "This trace holds no GPU work.\n" : to_terminal(device_table(stats), terminal);
   for (const DeviceStats& device : stats.devices) {
     for (const std::string& note : device_notes(device)) text += paragraph(note, terminal, "");
@@ -87,7 +102,6 @@ std::string trace_text(const TraceStats& stats, size_t rows, const Terminal& ter
     if (!table.rows.empty()) text += "\n" + to_terminal(table, terminal);
   };
   if (!is_model) text += ops;
-  const std::span<const GroupStats> groups = main_groups(stats);
   add(group_table(groups, main_title(stats), rows));
   const auto is_guess = [](const GroupStats& group) { return group.origin && group.origin->guess; };
   if (contains(text, "Library") && std::ranges::any_of(groups.first(std::min(rows, groups.size())), is_guess)) {
@@ -96,13 +110,14 @@ std::string trace_text(const TraceStats& stats, size_t rows, const Terminal& ter
   if (!stats.autotuning.empty()) text += paragraph(describe_autotuning(stats), terminal, "");
   add(group_table(stats.transfers, "Copy or set", rows == SIZE_MAX ? rows : kTransfersShown));
   add(gap_table(stats, kGapsShown));
-  text += explanations(groups, is_model, terminal);
+  text += explanations(groups, is_model, terminal, longest);
   return !is_model && has_news(stats) ? text + "\n" + steps : text;
 }
 
 std::string trace_text(const TracePair& pair, size_t rows, const Terminal& terminal) {
   const bool are_models = pair.steps && std::ranges::any_of(pair.traces, is_of_a_model);
-  std::string text = are_models ? steps_text(*pair.steps, rows, terminal) + "\n" : "";
+  std::string text =
+      are_models ? steps_text(*pair.steps, rows, terminal) + "\n" : paragraph(pair.sentence, terminal, "") + "\n";
   for (size_t i = 0; i < pair.traces.size(); ++i) {
     const TraceStats& stats = pair.traces[i];
     text += title_line(wg::format("{}: {}", i + 1, trace_title(stats)), terminal) +
@@ -112,7 +127,8 @@ std::string trace_text(const TracePair& pair, size_t rows, const Terminal& termi
         explanations(main_groups(stats).first(std::min<size_t>(1, main_groups(stats).size())), are_models, terminal) +
         "\n";
   }
-  return text + to_terminal(pair_table(pair, rows), terminal) + "\n" + paragraph(pair.sentence, terminal, "");
+  return text + to_terminal(pair_table(pair, rows), terminal) +
+         (are_models ? "\n" + paragraph(pair.sentence, terminal, "") : "");
 }
 
 }  // namespace wg::report

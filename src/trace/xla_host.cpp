@@ -80,7 +80,11 @@ void XlaHost::add_line(size_t first, const Line& line, const Names& names, Timel
   std::unordered_map<uint32_t, StringId> known;
   const auto name_of_event = [&](const Event& event) {
     const auto [entry, is_new] = known.try_emplace(event.name);
-    if (is_new) entry->second = timeline.strings.add(names.of_event(event.name));
+    if (is_new) {
+      // The Python tracer marks its frames with a dollar sign.
+      const std::string_view name = names.of_event(event.name);
+      entry->second = timeline.strings.add(name.substr(name.starts_with('$') ? 1 : 0));
+    }
     return entry->second;
   };
   PodVector<HostRange> steps;

@@ -39,7 +39,7 @@ def test_one_harmful_flag_among_32_on_the_cpu(warpgauge):
     flags = among_harmless([UNFUSED], seed=5)
     found = warpgauge.json("bisect", "m.hlo", "--device=cpu", *QUICK, "--threshold=200%", f"--flags={flags}", status=1)
     assert validate("bisect", found)["culprits"] == [UNFUSED] and len(found["trials"]) <= 12
-    assert found["slowdowns"][0]["module"]["changes"][0]["causes"] == ["compiler"]
+    assert found["slowdowns"][0]["module"]["changes"][0]["causes"] == ["compiler"] and "metric" not in found
 
 
 def test_harmless_flags_are_called_so(warpgauge, gpu):
@@ -60,6 +60,7 @@ def test_two_passes_that_do_harm_only_together(warpgauge, gpu):
     flags = "--flags=--xla_disable_hlo_passes=algsimp,cse,fusion,reshape-mover"
     found = warpgauge.json("bisect", "m.hlo", *QUICK, flags, status=1)
     [cause] = found["slowdowns"]
+    assert found["metric"] == "busy"
     assert cause["culprits"] == ["--xla_disable_hlo_passes=algsimp", UNFUSED]
     assert cause["slowdown"]["ratio"] == pytest.approx(6, rel=0.1) and cause["alone_ratios"] == pytest.approx(
         [1, 1], rel=0.02
@@ -186,6 +187,9 @@ def test_variants_take_turns_and_are_ranked_with_ties(warpgauge, gpu, tmp_path):
     ]
     assert len(unfused["time"]["process_medians_ns"]) == 2 and unfused["workload"]["parameters"]["xla_flags"] == UNFUSED
     assert "--xla_nothing=1" in broken["error"] and "xla_flags" not in plain["workload"]["parameters"]
+    assert warpgauge("merge", "out", status=None).stdout.startswith(
+        "m/plain and m/alike are the fastest, and cannot be told apart."
+    )
     modules = [tmp_path / "out" / row["artifacts"]["optimized_hlo"] for row in [plain, unfused]]
     assert warpgauge.json("cost", *modules)["diff"]["changes"][0]["kind"] == "split"
 

@@ -85,6 +85,15 @@ def test_a_module_is_explained_by_its_instructions(warpgauge, tmp_path):
 def test_a_gemm_is_explained_and_busy_counters_are_named(warpgauge):
     shown = warpgauge("gemm", "--m=64", "--n=64", "--k=64", "--explain", *QUICK, env=card(counters="busy")).stdout
     assert shown.count("dcgmi profile --pause") == 1 and "Occupancy" in shown and "waves" in shown
+    assert " 0.00 waves" not in shown
+
+
+def test_without_code_or_counters_the_evidence_is_the_trace(warpgauge, tmp_path):
+    (tmp_path / "m.hlo").write_text(MODULE)
+    (row,) = validate("results", warpgauge.json("run", "m.hlo", "--explain", *QUICK, env=card(ripple=0)))["benchmarks"]
+    assert row["findings"] and {each["evidence"] for each in row["findings"] + row["explanation"]["kernels"]} == {
+        "trace"
+    }
 
 
 def test_work_on_the_cpu_says_that_it_was_not_explained(warpgauge):

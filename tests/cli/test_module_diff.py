@@ -77,7 +77,9 @@ def test_a_fusion_splits_and_merges(diff):
     assert summary(split) == ("split", ["f1"], ["f1", "f7"]) and split["causes"] == ["compiler", "program"]
     # The array between the halves is written and read.
     assert split["new"]["bytes_accessed"] - split["old"]["bytes_accessed"] == 2 * 64 * 64 * 4
-    assert split["new"]["flops"] == split["old"]["flops"]
+    # Of each element: the negation, and apart from it the tanh and the exponential.
+    for side in split["old"], split["new"]:
+        assert (side["flops"], side["transcendentals"]) == (64 * 64, 2 * 64 * 64)
     assert [summary(change) for change in diff(halves, whole)["changes"]] == [("merged", ["f1", "f7"], ["f1"])]
 
 
@@ -92,7 +94,7 @@ def test_what_came_is_ranked_by_cost_and_what_is_unpriced_is_not_zero(warpgauge,
     assert summary(changes[0]) == ("came", [], ["d"]) and changes[0]["new"]["flops"] == 2 * 64**3
     assert [change["new"]["instructions"] for change in changes if "flops" not in change["new"]] == [["c"]]
     text = warpgauge("cost", "old.hlo", "new.hlo").stdout
-    assert "flops and bytes put that first" in text and re.search(r"^came +mine .* unpriced", text, re.M)
+    assert "It ranks first by flops and bytes" in text and re.search(r"^came +mine .* unpriced", text, re.M)
     assert summary(diff(module(first, *more), module(first))["changes"][0]) == ("went", ["d"], [])
 
 
@@ -224,16 +226,18 @@ def test_recorded_on_an_h200(warpgauge):
     assert (first["kind"], first["count"], first["causes"]) == ("split", 3, ["program"]) and "/softmax/" in first[
         "op_name"
     ]
-    assert first["new"]["time_ns"] - first["old"]["time_ns"] == pytest.approx(
-        row["new_ns"] - row["old_ns"], rel=0.05
-    )
+    assert first["new"]["time_ns"] - first["old"]["time_ns"] == pytest.approx(row["new_ns"] - row["old_ns"], rel=0.05)
     assert others and all(change["causes"] == ["autotuning"] for change in others)
+    shown = compared("barrier", "--top=2")
+    assert shown.startswith("1 slower. step slowed: 1.228 ms -> 1.500 ms, +22.2%.\n")
+    assert "\n  and 2 more; --top 0 lists them\n" in shown and re.search(r"What +Work .* New +Change ", shown)
+    assert "--top" not in compared("barrier", "--top=2", "--markdown", "-")
     for text in compared("barrier"), compared("barrier", "--markdown", "-"):
         assert (
             "in 3 places, was split" in text
-            and "+275 us" in text
+            and "+275 us; the whole module moved by +265 us" in text
             and "fusion.81 + fusion." in text
-            and "Also different" not in text
+            and not re.search(r"Kernel[ |]+Old", text)
         )
 
     # A flag turned autotuning off, so the other tiles and backends are no chance of the autotuner's.

@@ -226,7 +226,19 @@ MISTAKES = [
     ("history shwo a", "Did you mean 'show'?"),
     ("history old", "Choose from: add, list"),
     ("add new", "Did you mean 'history add'?"),
-    ("bench m.hlo", "Did you mean 'run'?"),
+    ("benchmark m.hlo", "Did you mean 'run'?"),
+    ("bench m.hlo", "a Python function: warpgauge.bench. For a module or a suite, use 'warpgauge run'."),
+    ("autotune", "a Python function: warpgauge.autotune."),
+    ("compare m.hlo ./m.hlo", "Try: warpgauge cost m.hlo ./m.hlo\nOr time them: warpgauge run ./m.hlo --against m.hlo"),
+    ("cost old/results.json new/results.json", "Try: warpgauge compare old/results.json new/results.json"),
+    ("explain new", "holds results, not machine code\nTry: warpgauge report new"),
+    ("explain trace.gz", "Try: warpgauge stats trace.gz"),
+    ("explain m.hlo", "Try: warpgauge run m.hlo --explain"),
+    ("stats trace.gz --explain", "--explain needs a count here"),
+    ("stats --explain trace.gz", "--explain needs a count here"),
+    ("trace --explain -- true", "use 'warpgauge run --explain'"),
+    ("run m.hlo --variants= --variants=--xla_a=1 --race", "--race does not go with modules"),
+    ("bisect m.hlo --flags=--xla_a=1 --mode=both", "--mode cannot be 'both'"),
     ("version", "Did you mean '--version'?"),
     ("--json run m.hlo", "Options follow the command"),
     ("trace.gz", "Try: warpgauge stats trace.gz"),
@@ -284,6 +296,32 @@ def test_mistakes_get_a_remedy_and_change_no_file(warpgauge, inputs):
         result = warpgauge(*shlex.split(line), status=2)
         assert result.stdout == "" and result.stderr.startswith("error: ") and remedy in result.stderr, line
         assert files() == before, line
+
+
+def test_the_reference_has_no_code_span_that_swallows_a_quote(warpgauge):
+    assert not re.search(r"`--[a-z-]+'`", warpgauge("man", "--format=markdown").stdout)
+
+
+def test_answers_start_with_their_conclusion(warpgauge):
+    def first_line(*words):
+        return warpgauge(*words, cwd=ROOT / "examples/recordings", status=None).stdout.splitlines()[0]
+
+    assert "_NNT takes 99% of the kernel time. Its time follows the SM" in first_line(
+        "stats", "noisy_gemm.xplane.pb.gz"
+    )
+    assert first_line("extract", "encoder/encoder.json.gz", "--top=3").startswith(
+        "These 3 instructions cost most. Nothing was written"
+    )
+
+
+def test_traces_claim_no_confidence_and_name_frames_as_python_does(warpgauge):
+    recordings = ROOT / "examples/recordings"
+    shown = warpgauge(
+        "compare", "step_tf32.xplane.pb.gz", "step_padded.xplane.pb.gz", cwd=recordings, status=None
+    ).stdout
+    assert shown.endswith("Threshold 0.5%.\n") and "its noise is unknown" in shown
+    shown = warpgauge("stats", recordings / "gpt2_train.xplane.pb.gz").stdout
+    assert "in api.py:2757 block_until_ready" in shown and "\nand 51 more; --top 0 lists them\n" in shown
 
 
 def test_swapped_results_are_pointed_out(warpgauge, inputs):

@@ -79,7 +79,7 @@ def test_a_gemms_table_fits(warpgauge, fake_machine):
 
 
 def test_a_pipe_gets_every_column(warpgauge, nights):
-    header = warpgauge("compare", "0.json", "9.json", status=1).stdout.splitlines()[3]
+    header = warpgauge("compare", "0.json", "9.json", status=1).stdout.splitlines()[5]
     assert header.split()[:8] == ["Benchmark", "Old", "New", "Change", "Interval", "Can", "detect", "Verdict"]
 
 

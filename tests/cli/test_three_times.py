@@ -58,7 +58,39 @@ def test_a_sweep_is_in_the_order_of_its_ranks(warpgauge, tmp_path):
         timed_row("clean", 20e3, "kernel", write_back_ns=1e3) | {"rank": {"group": "g", "place": 1}},
     ]
     write_run(tmp_path / "r.json", rows)
-    assert re.findall("dirty|clean", warpgauge("merge", "r.json").stdout) == ["clean", "dirty"]
+    assert re.findall("dirty|clean", warpgauge("merge", "r.json").stdout) == ["clean", "clean", "dirty"]
+
+
+def test_every_view_of_a_ranking_names_the_winner(warpgauge, tmp_path):
+    rank = {"group": "g", "baseline": "slow", "metric": "span"}
+    rows = [
+        timed_row("slow", 60e3, "kernel")
+        | {"rank": rank | {"place": 2, "speedup": 1, "speedup_low": 1, "speedup_high": 1}},
+        timed_row("fast", 10e3, "kernel")
+        | {"rank": rank | {"place": 1, "speedup": 6, "speedup_low": 5.7, "speedup_high": 6.3}},
+        {
+            "name": "bad",
+            "status": "failed",
+            "error": "it differs",
+            "verification": {"passed": False, "reference": "slow"},
+        },
+    ]
+    write_run(tmp_path / "r.json", rows)
+    assert warpgauge("merge", "r.json", status=None).stdout.startswith(
+        "fast is the fastest, and 6.00 times as fast as slow"
+    )
+    markdown = " ".join(warpgauge("report", "r.json", "--markdown=-").stdout.replace("|", " ").split())
+    assert "6.00 times as fast as slow by span." in markdown and re.search(r" 1 fast .* 6.00x ±5.0% by span", markdown)
+    assert "bad wrong" in markdown and re.search(r"bad +wrong", warpgauge("merge", "r.json", status=None).stdout)
+    _, fast, bad = csv.DictReader(warpgauge("report", "r.json", "--csv=-").stdout.splitlines())
+    assert [fast[key] for key in ["place", "tied", "speedup", "baseline", "rank_count"]] == [
+        "1",
+        "false",
+        "6",
+        "slow",
+        "",
+    ]
+    assert (bad["status"], bad["place"]) == ("failed", "")
 
 
 def test_exports_append_the_other_times(warpgauge, tmp_path):

@@ -62,7 +62,7 @@ int run_against(runner::Variant after, const suite::Settings& settings, const Ar
   }
   print(arguments.enabled("json")
             ? comparison_text(comparison)
-            : report::comparison_terminal(comparison, report::kTopKernels, Terminal::standard_output()));
+            : report::comparison_terminal(comparison, {report::kTopKernels}, Terminal::standard_output()));
   bool baseline_failed = false;
   for (const Benchmark& row : old_run.results.benchmarks) {
     if (row.failed()) print_error(wg::format("the baseline of {} failed: {}", row.name, row.error.value_or("")));

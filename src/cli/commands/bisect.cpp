@@ -44,7 +44,6 @@ void check_bisect_usage(const Arguments& arguments) {
   if (arguments.enabled("resume") && (is_git || !arguments.has("out")))
     throw Error(is_git ? "--resume does not go with --git" : "--resume needs a folder for the results",
                 is_git ? "git keeps its own place." : "Add --out DIR.");
-  if (arguments.text("mode") == "both") throw Error("bisect takes one mode", "Give burst or sustained.");
 }
 
 void require_one_case(const std::vector<suite::Job>& jobs) {
@@ -215,7 +214,7 @@ Command bisect_command() {
   Command command{
       .name = "bisect",
       .summary = "Find the XLA flags, plugin or commit that made a benchmark slower",
-      .operands = "FILE [-- COMMAND...]",
+      .operands = "FILE [-- CMD]",
       .min_operands = 1,
       .max_operands = kAnyNumber,
       .reads = {Content::kModule, Content::kSuite},
@@ -223,13 +222,15 @@ Command bisect_command() {
       .options =
           {{"flags", "FLAGS", "The XLA flags to search; each disabled pass counts as one; may repeat"},
            {"plugins", "LIST", "The builds to search, from the oldest to the newest; may repeat"},
-           {"git", "", "Judge this commit for 'git bisect run', after running the COMMAND that builds it, if any"},
+           {"git", "", "Judge this commit for 'git bisect run', after running the CMD that builds it, if any"},
            {"against", "BASELINE", "With --git: a good module, suite or plugin, from outside the checkout; may repeat"},
            {"threshold", "PERCENT", "The smallest slowdown to look for", "2%"},
            {"metric", "", "The time of a GPU's row to go by", "busy", {"busy", "span", "loop"}},
            {"processes", "N", "The most fresh processes for one question about a trial", "8"},
-           in_section("Output",
-                      {"out", "DIR", "Keep every process's time here, and the files of each culprit and its baseline"}),
+           in_section(
+               "Output",
+               {"out", "DIR",
+                "Write bisection.json here, with every process's time and the files of each culprit and its baseline"}),
            {"resume", "", "Keep the processes that are in --out already, and go on"},
            kJsonOption},
       .details = {"FILE is a module, or a suite of which --filter leaves one benchmark. A trial is one set of flags or "
@@ -250,7 +251,10 @@ Command bisect_command() {
       .run = run_bisect};
   command.options.push_back(in_section("As for run", {"xla-flags", "FLAGS", "Flags that every trial has; may repeat"}));
   for (const Option& option : run_command().options) {
-    if (std::ranges::count(kFromRun, option.name) > 0) command.options.push_back(in_section("", option));
+    if (std::ranges::count(kFromRun, option.name) == 0) continue;
+    Option& taken = command.options.emplace_back(in_section("", option));
+    // A trial has one time.
+    if (taken.name == "mode") std::erase(taken.choices, "both");
   }
   return command;
 }

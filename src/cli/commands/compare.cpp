@@ -29,7 +29,7 @@ int run_compare(const Arguments& arguments) {
   if (arguments.enabled("json")) {
     print(comparison_text(comparison));
   } else if (!arguments.prints_a_file) {
-    print(report::comparison_terminal(comparison, top, Terminal::standard_output()));
+    print(report::comparison_terminal(comparison, {top, true}, Terminal::standard_output()));
   }
   return exit_status_of(comparison);
 }

@@ -42,8 +42,9 @@ int run_diff(const Arguments& arguments) {
   const auto after =
       workloads::read_compiled_module(arguments.operands[1], arguments.text("module"), arguments.text("plugin"));
   const ModuleDiff diff = hlo::diff_modules({*before}, {*after});
-  print(arguments.enabled("json") ? diff_json(diff)
-                                  : report::diff_text(diff, rows_to_show(arguments), Terminal::standard_output(), ""));
+  print(arguments.enabled("json")
+            ? diff_json(diff)
+            : report::diff_text(diff, {rows_to_show(arguments), true}, Terminal::standard_output(), ""));
   return kExitOk;
 }
 
@@ -111,9 +112,9 @@ Command cost_command() {
            "collectives with their bytes. 'xla' is XLA's generic analysis, as jaxlib gives it: a custom call is -1 "
            "and a loop runs once. 'xla-gpu' is XLA's GPU analysis, as its compute_cost --gpu gives it: elementwise "
            "work is in clock cycles.",
-           "With OLD, the instructions of the two are matched by source and structure, and those that came, went, "
-           "split, "
-           "merged or changed are ranked by their cost. Of a dump folder this takes the optimised module."},
+           "With OLD, FILE is the new module. Their instructions are matched by source and structure, and those that "
+           "came, went, split, merged or changed are ranked by their cost. Of a dump folder this takes the optimised "
+           "module."},
       .examples = {"warpgauge cost module.hlo --by op", "warpgauge cost module.after_optimizations.txt --trace logdir",
                    "warpgauge cost old.hlo new.hlo"},
       .run = run_cost,

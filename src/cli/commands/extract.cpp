@@ -9,6 +9,7 @@
 #include "extract/reproducing.hpp"
 #include "hlo/dump_folder.hpp"
 #include "model/versioned_json.hpp"
+#include "report/paragraph.hpp"
 #include "report/reproducer_text.hpp"
 #include "results/kept_module.hpp"
 #include "results/load.hpp"
@@ -33,13 +34,14 @@ extract::Origin origin_in_results(const Path& path, const Arguments& arguments) 
     });
   }
   if (rows.size() != 1) {
-    throw Error(wg::format("extract takes one benchmark, and this makes {}", rows.size()),
+    throw Error(wg::format("extract takes one benchmark, and {} {}",
+                           arguments.has("filter") ? "--filter leaves" : "these results have", rows.size()),
                 "Choose with --filter from: " + shorten(join(names, ", "), 400));
   }
   std::optional<std::string> text = results::kept_module_text(path, rows[0]);
   if (!text) {
     throw Error(wg::format("{} is not beside {}", rows[0].artifacts.at("optimized_hlo"), path.string()),
-                "Give the whole folder that 'run --out' wrote.");
+                "Give the whole folder that 'warpgauge run --out' wrote.");
   }
   return {results::parse_kept_module(std::move(*text), rows[0], results.machine), rows[0], results.machine};
 }
@@ -77,11 +79,25 @@ std::string free_file_name(const std::string& instruction, std::set<std::string>
   return name + ".hlo";
 }
 
+// Where no times are compared, whose tally would come first.
+std::string sentence_on_choice(const std::vector<Reproducer>& reproducers, const Arguments& arguments) {
+  if (std::ranges::any_of(reproducers, [](const Reproducer& each) { return each.matches.has_value(); })) return {};
+  const size_t count = reproducers.size();
+  const std::string ranking = arguments.operands.size() > 1 ? ""
+                              : count == 1                  ? "This instruction costs most. "
+                                                            : wg::format("These {} instructions cost most. ", count);
+  const std::string files =
+      arguments.has("out") ? wg::format("{} in {}.", plural(count, "module is", "modules are"), *arguments.text("out"))
+                           : "Nothing was written: name one instruction to print it, or give --out.";
+  return report::paragraph(ranking + files, Terminal::standard_output(), "") + "\n";
+}
+
 int run_extract(const Arguments& arguments) {
   const extract::Origin origin = read_origin(arguments);
   const std::vector<const hlo::Instruction*> chosen = choose_instructions(origin, arguments);
   if (!origin.module->is_scheduled)
-    print_warning("the module is not optimised, so it has no fusions yet; give the results of 'run --out', or a dump");
+    print_warning(
+        "the module is not optimised, so it has no fusions yet; give the results of 'warpgauge run --out', or a dump");
   const bool times = arguments.enabled("time");
   const bool has_times = origin.row && origin.row->roofline;
   if (!has_times && (times || arguments.operands.size() == 1)) {
@@ -120,7 +136,8 @@ int run_extract(const Arguments& arguments) {
   Json object = versioned_object();
   object["reproducers"] = to_json_value(reproducers);
   print(arguments.enabled("json") ? json_text(object)
-                                  : report::reproducers_text(reproducers, Terminal::standard_output()));
+                                  : sentence_on_choice(reproducers, arguments) +
+                                        report::reproducers_text(reproducers, Terminal::standard_output()));
   if (signal != 0) return 128 + signal;
   return std::ranges::any_of(reproducers, [](const Reproducer& each) { return each.error.has_value(); }) ? kExitFinding
                                                                                                          : kExitOk;
@@ -129,34 +146,35 @@ int run_extract(const Arguments& arguments) {
 }  // namespace
 
 Command extract_command() {
-  return {.name = "extract",
-          .summary = "Cut a fusion or library call out of a module, to time it or to report it",
-          .operands = "SOURCE [INSTRUCTION...]",
-          .min_operands = 1,
-          .max_operands = kAnyNumber,
-          .reads = {Content::kResults, Content::kModule},
-          .options = {{"top", "N", "Without names, take this many of the costliest instructions; 0 for all", "1"},
-                      {"filter", "PATTERN", "Of several benchmarks in the results, the one with this in its name"},
-                      kModuleOption,
-                      {"time", "", "Run each alone, and set its time beside that in the module"},
-                      {"device",
-                       "",
-                       "Where to run; auto takes the kind of device that the module is for",
-                       "auto",
-                       {"auto", "gpu", "cpu"}},
-                      kPluginOption,
-                      in_section("Output",
-                                 {"out", "DIR",
-                                  "Write each module here, as INSTRUCTION.hlo (default: print one, or list several)"}),
-                      kJsonOption},
-          .details =
-              {"SOURCE is what 'run --out' wrote, an optimised module, or a folder from --xla_dump_to. INSTRUCTION is "
-               "a name in it, or a fusion's kernel. Each module keeps the layouts, the autotuner's choice and the "
-               "source lines, and runs without XLA's passes."},
-          .statuses = "0 if all went well; 1 if a module failed to run; 2 for an error",
-          .examples = {"warpgauge extract results fusion.123 > bug.hlo",
-                       "warpgauge extract results --top 5 --time --out small"},
-          .run = run_extract};
+  return {
+      .name = "extract",
+      .summary = "Cut a fusion or library call out of a module, to time it or to report it",
+      .operands = "SOURCE [INSTRUCTION...]",
+      .min_operands = 1,
+      .max_operands = kAnyNumber,
+      .reads = {Content::kResults, Content::kModule},
+      .options = {{"top", "N", "Without names, take this many of the costliest instructions; 0 for all", "1"},
+                  {"filter", "PATTERN", "Of several benchmarks in the results, the one with this in its name"},
+                  kModuleOption,
+                  {"time", "", "Run each alone, and set its time beside that in the module"},
+                  {"device",
+                   "",
+                   "Where to run; auto takes the kind of device that the module is for",
+                   "auto",
+                   {"auto", "gpu", "cpu"}},
+                  kPluginOption,
+                  in_section("Output",
+                             {"out", "DIR",
+                              "Write each module here, as INSTRUCTION.hlo (default: print one, or list several)"}),
+                  kJsonOption},
+      .details = {"SOURCE is what 'warpgauge run --out' wrote, an optimised module, or a folder from --xla_dump_to. "
+                  "INSTRUCTION is "
+                  "a name in it, or a fusion's kernel. Each module keeps the layouts, the autotuner's choice and the "
+                  "source lines, and runs without XLA's passes."},
+      .statuses = "0 if all went well; 1 if a module failed to run; 2 for an error",
+      .examples = {"warpgauge extract results fusion.123 > bug.hlo",
+                   "warpgauge extract results --top 5 --time --out small"},
+      .run = run_extract};
 }
 
 }  // namespace wg::cli

@@ -45,11 +45,18 @@ std::vector<suite::Job> with_variants(std::vector<suite::Job> jobs, const Argume
   return jobs;
 }
 
+void check_race(const std::vector<suite::Job>& jobs, const Arguments& arguments) {
+  if (!arguments.enabled("race") || std::ranges::count(jobs, "hlo", &suite::Job::kind) < std::ssize(jobs)) return;
+  throw Error("--race does not go with modules",
+              "Leave it out: each module and set of flags runs in its own processes.");
+}
+
 int run_benchmarks(const Arguments& arguments) {
   const suite::Settings settings = read_run_settings(arguments);
   const TemporaryFolder scratch;
   std::vector<suite::Job> jobs = finalize_jobs(
       with_variants(suite::load_jobs(arguments.operands, scratch.path(), settings.hlo.module), arguments), settings);
+  check_race(jobs, arguments);
   runner::RunOptions options{.target = worker::TargetOptions{arguments.choice<DeviceKind>("device"),
                                                              arguments.text("plugin"), settings.timeout_ns},
                              .out = arguments.text("out")};

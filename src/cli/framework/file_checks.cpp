@@ -95,13 +95,28 @@ void check_output(const Slot& output, const std::vector<Slot>& slots) {
   const AtomicFile can_be_written(output.path);
 }
 
-Error misplaced(const Command& command, const Slot& slot, Content content) {
+// Two of a kind, where an old and a new one may stand, are meant to be compared.
+std::optional<std::string> how_to_compare(const Command& command, const std::vector<std::string>& operands,
+                                          Content content) {
+  const auto is_alike = [&](const std::string& path) { return contents::content_of(path) == content; };
+  if (!command.operands.starts_with("[OLD]") || operands.size() != 2 || !std::ranges::all_of(operands, is_alike))
+    return std::nullopt;
+  if (content == Content::kResults || content == Content::kTrace)
+    return "Try: warpgauge compare " + shell_quote(operands);
+  const std::string timing = "warpgauge run " + shell_quote({operands[1], "--against", operands[0]});
+  if (content == Content::kModule)
+    return wg::format("Try: warpgauge cost {}\nOr time them: {}", shell_quote(operands), timing);
+  return content == Content::kSuite ? std::optional("Try: " + timing) : std::nullopt;
+}
+
+Error misplaced(const Command& command, const Arguments& arguments, const Slot& slot, Content content) {
   std::vector<std::string_view> wanted;
   wanted.reserve(slot.holds.size());
   for (const Content each : slot.holds) wanted.push_back(describe(each));
   const std::string message = wg::format("{} holds {}, not {}", slot.path, describe(content), join(wanted, " or "));
   const std::string usage = "Usage: " + usage_line(command);
   if (std::ranges::count(command.reads, content) > 0) return Error(message, "Give it without an option.\n" + usage);
+  if (const auto remedy = how_to_compare(command, arguments.operands, content)) return Error(message, *remedy);
   for (const Option& option : command.options) {
     if (option.use == Use::kOutput || option.value_name != "FILE" || std::ranges::count(option.holds, content) == 0)
       continue;
@@ -137,7 +152,7 @@ void check_files(const Command& command, const Arguments& arguments) {
     // Any bytes make a log, so no reader would object.
     const std::optional<Content> content = slot.takes(Content::kLog) ? contents::content_of(slot.path) : std::nullopt;
     if (content == Content::kTrace || content == Content::kResults || content == Content::kHistory)
-      throw misplaced(command, slot, *content);
+      throw misplaced(command, arguments, slot, *content);
   }
 }
 
@@ -148,7 +163,7 @@ Error with_misplaced_file(const Error& error, const Command& command, const Argu
     if (const std::optional<Content> content = contents::content_of(slot.path)) {
       // The folder of a run holds its traces too.
       const bool may_hold_traces = slot.takes(Content::kTrace) && is_folder(slot.path);
-      if (!slot.takes(*content) && !may_hold_traces) return misplaced(command, slot, *content);
+      if (!slot.takes(*content) && !may_hold_traces) return misplaced(command, arguments, slot, *content);
     } else if (slot.takes(Content::kModule) && is_folder(slot.path)) {
       const std::optional<Path> file = file_for(slot);
       return Error(wg::format("{} is a folder, and holds no dump of XLA's", slot.path),

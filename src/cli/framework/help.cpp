@@ -36,8 +36,8 @@ std::string overview(std::string_view group) {
   if (lists.empty()) return {};
   return wg::format(
       "warpgauge builds, times and explains GPU kernels.\n\nUsage: warpgauge {0}COMMAND [options]\n\n{1}"
-      "'warpgauge {0}COMMAND --help' describes one; 'warpgauge --version' prints the version.\n",
-      group, lists);
+      "'warpgauge {0}COMMAND --help' describes one; 'warpgauge --version' prints the version.\n{2}",
+      group, lists, group.empty() ? "In Python: warpgauge.measure, bench, autotune and compare.\n" : "");
 }
 
 std::string usage_line(const Command& command) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
 #include "cli/framework/usage_errors.hpp"
 
 namespace wg::cli {
@@ -30,7 +29,7 @@ std::vector<std::string> sort_words(const Command& command, const std::vector<st
       continue;
     }
     if (option->takes_value() && equals == std::string::npos) {
-      if (word + 1 == words.end()) throw Error(wg::format("{} needs a value", *word), see_help(command));
+      check_value_follows(command, *option, *word, word + 1 == words.end() ? nullptr : &word[1]);
       value = *++word;
     }
     if (!option->takes_value() && value.empty()) value = "true";

@@ -13,9 +13,9 @@ namespace {
 
 // Words that other tools have taught people, and ours.
 using Synonym = std::pair<std::string_view, std::string_view>;
-constexpr Synonym kCommandSynonyms[] = {
-    {"bench", "run"},    {"benchmark", "run"}, {"time", "run"},          {"measure", "run"},  {"profile", "trace"},
-    {"record", "trace"}, {"diff", "compare"},  {"version", "--version"}, {"-v", "--version"}, {"-V", "--version"}};
+constexpr Synonym kCommandSynonyms[] = {{"benchmark", "run"}, {"time", "run"},     {"profile", "trace"},
+                                        {"record", "trace"},  {"diff", "compare"}, {"version", "--version"},
+                                        {"-v", "--version"},  {"-V", "--version"}};
 constexpr Synonym kOptionSynonyms[] = {
     {"o", "out"},       {"o", "html"},  {"out", "html"},   {"out", "csv"},     {"output", "out"},
     {"output", "html"}, {"j", "jobs"},  {"db", "history"}, {"name", "filter"}, {"group-by", "by"},
@@ -39,6 +39,8 @@ std::string command_remedy(std::string_view group, const std::string& word) {
     if (command.name.starts_with(group)) names.push_back(command.name.substr(group.size()));
   }
   if (!group.empty()) return suggest_choice(word, names);
+  if (word == "bench" || word == "measure" || word == "autotune")
+    return wg::format("It is a Python function: warpgauge.{}. For a module or a suite, use 'warpgauge run'.", word);
   for (const auto& [theirs, ours] : kCommandSynonyms) {
     if (word == theirs) return wg::format("Did you mean '{}'?", ours);
   }
@@ -127,6 +129,17 @@ std::string how_to_read(Content content, const std::string& path) {
 
 Error unknown_command(std::string_view group, const std::string& word) {
   return Error(wg::format("there is no command '{}{}'", group, word), command_remedy(group, word));
+}
+
+void check_value_follows(const Command& command, const Option& option, const std::string& typed,
+                         const std::string* next) {
+  // Elsewhere it is a switch, which does something else.
+  if (option.name == "explain" && (next == nullptr || !parse_real(trim(*next)))) {
+    throw Error(
+        "--explain needs a count here",
+        "It limits the kernels whose spread is explained. For what bounds a kernel, use 'warpgauge run --explain'.");
+  }
+  if (next == nullptr) throw Error(wg::format("{} needs a value", typed), see_help(command));
 }
 
 void check_leftover_words(const Command& command, const std::vector<std::string>& words,

@@ -24,4 +24,8 @@ void check_leftover_words(const Command& command, const std::vector<std::string>
 // The number of operands and the form of each value, so that a slip costs no measuring. Throws Error.
 void check_arguments(const Command& command, const Arguments& arguments);
 
+// `next` is the word after an option that takes a value, or null at the end of the line. Throws Error.
+void check_value_follows(const Command& command, const Option& option, const std::string& typed,
+                         const std::string* next);
+
 }  // namespace wg::cli

@@ -109,21 +109,22 @@ function moduleTable(diff) {
   const names = change => (change.new.instructions.length > 0 ? change.new : change.old).instructions;
   return table(
       [
-        {title: 'Change', show: change => `${change.count > 1 ? `${change.count}x\u00a0` : ''}${change.kind}`},
+        {title: 'What', show: change => `${change.count > 1 ? `${change.count}x\u00a0` : ''}${change.kind}`},
         {title: 'Work', cut: true, show: change => change.work},
         {title: 'Source', cut: true, show: change => change.source?.split('/').at(-1)},
         ...timed ?
             [
               numberColumn('Old', change => time(change.old), duration),
               numberColumn('New', change => time(change.new), duration),
-              numberColumn('Gained', gained('time_ns'), ns => signed(ns, duration(ns, 3))),
+              numberColumn('Change', gained('time_ns'), ns => signed(ns, duration(ns, 3))),
             ] :
             [
               numberColumn('Flops', gained('flops'), amount => signed(amount, count(amount))),
+              numberColumn('Transcendentals', gained('transcendentals'), amount => signed(amount, count(amount))),
               numberColumn('Bytes', gained('bytes_accessed'), amount => signed(amount, count(amount))),
             ],
         {title: 'Cause', show: change => change.causes.join(' or ')},
-        {title: 'Different', cut: true, show: change => change.differences.map(describeDifference).join('; ')},
+        {title: 'Also different', cut: true, show: change => change.differences.map(describeDifference).join('; ')},
         {title: 'Instructions', cut: true, show: change => names(change).join(', ')},
       ],
       diff.changes);
@@ -155,7 +156,7 @@ function changeCard(change) {
     {title: 'Kernel', cut: true, show: kernel => kernel.name},
     numberColumn('Old', kernel => kernel.old_count ? kernel.old_ns : undefined, duration),
     numberColumn('New', kernel => kernel.new_count ? kernel.new_ns : undefined, duration),
-    numberColumn('Gained', gained, ns => signed(ns, duration(ns, 3))),
+    numberColumn('Change', gained, ns => signed(ns, duration(ns, 3))),
     {title: 'Also different', show: kernelNote},
   ];
   return card(

@@ -7,7 +7,8 @@ function speedupOf({name, rank}) {
   if (!rank?.speedup) return '';
   if (rank.baseline === name) return 'baseline';
   const interval = plusOrMinus(rank.speedup_high / rank.speedup - 1);
-  return `${rank.speedup.toPrecision(3)}x ${interval}${rank.metric === 'loop' ? ' in a loop' : ''}`;
+  const suffix = {loop: ' in a loop', span: ' by span'}[rank.metric] ?? '';
+  return `${rank.speedup.toPrecision(3)}x ${interval}${suffix}`;
 }
 
 // `roof(row)` is the best that the card allows.
