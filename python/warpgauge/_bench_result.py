@@ -17,12 +17,8 @@ _RANK_KEYS = ["place", "tied", "speedup", "speedup_low", "speedup_high", "metric
 RECORD_KEYS = {"variant", "status", "error", "median_ns", "verdict", *_RANK_KEYS}
 
 
-def _share(value: float) -> str:
-    return f"{float(f'{100 * value:.2g}'):g}%"
-
-
 def _figure(value: float) -> str:
-    return f"{value:#.3g}".rstrip(".") if value < 999.5 else f"{value:.0f}"
+    return _display.significant(value, 3)
 
 
 def _speedup(record: Record) -> str:
@@ -32,16 +28,19 @@ def _speedup(record: Record) -> str:
         return "baseline"
     # The two sides then differ too much for one figure.
     if record["speedup_high"] > 1.3 * record["speedup"]:
-        return f"{_figure(record['speedup'])}x ({record['speedup_low']:.2g} to {record['speedup_high']:.2g})"
-    return f"{_figure(record['speedup'])}x ±{_share(record['speedup_high'] / record['speedup'] - 1)}"
+        low, high = (_display.significant(record[key], 2) for key in ["speedup_low", "speedup_high"])
+        return f"{_figure(record['speedup'])}x ({low} to {high})"
+    return f"{_figure(record['speedup'])}x ±{_display.percent(record['speedup_high'] / record['speedup'] - 1)}"
 
 
-def _duration(key: str, is_shown: Callable[[Record], object] = lambda _: True) -> Callable[[Record], str]:
-    return lambda record: _display.duration(record[key]) if record[key] and is_shown(record) else ""
+def _duration(key: str, digits: int, is_shown: Callable[[Record], object] = lambda _: True) -> Callable[[Record], str]:
+    return lambda record: _display.duration(record[key], digits) if record[key] and is_shown(record) else ""
 
 
 def _rate(key: str, unit: float) -> Callable[[Record], str]:
-    return lambda record: _figure(record[key] / unit) if record[key] else ""
+    return lambda record: (
+        _display.significant(record[key] / unit, 2 if record[key] < unit else 4) if record[key] else ""
+    )
 
 
 def _in_python(advice: str) -> str:
@@ -56,9 +55,10 @@ def _verdict(record: Record) -> str:
     )
 
 
+_TEXT_COLUMNS = {"Variant", "Metric", "Verdict"}
 _LEGENDS = {
     "Write-back": "Write-back is the time to store what a cold call leaves in L2. Rates, ranks and speed-ups add it.",
-    "By": "By names any other time that a speed-up quotes: a span has the kernels' gaps, and a loop the host too.",
+    "Metric": "Metric is any other time that a speed-up quotes: a span has the kernels' gaps, and a loop the host too.",
 }
 
 
@@ -84,7 +84,7 @@ class BenchResult(Whole):
             record = benchmark_record(row, self._results)
             del record["parameter"]
             record["status"] = "wrong" if row.get("verification", {}).get("passed") is False else row["status"]
-            ranking = {key: row.get("rank", {}).get(key) for key in _RANK_KEYS}
+            ranking = {key: record[key] for key in _RANK_KEYS}
             first = {"variant": variant, **point, "status": record["status"], **ranking}
             records.append({**first, **record, **point})
         return records
@@ -123,23 +123,21 @@ class BenchResult(Whole):
         records = self.records()
         quoted = {record["metric"] for record in records}
         cells: dict[str, Callable[[Record], str]] = {
-            "Variant": lambda record: str(record["variant"]),
             "Rank": lambda record: f"{'=' * record['tied']}{record['place']}" if record["place"] else "",
+            "Variant": lambda record: str(record["variant"]),
+            "Time": _duration("median_ns", 4),
             "Speed-up": _speedup,
-            "By": lambda record: (
-                record["metric"]
-                if record["metric"] != "busy" and _speedup(record) != "baseline" and record["metric"]
-                else ""
+            "Metric": lambda record: (
+                record["metric"] if record["metric"] in ("span", "loop") and _speedup(record) != "baseline" else ""
             ),
-            "Time": _duration("median_ns"),
             "Write-back": _duration(
-                "write_back_ns", lambda record: record["write_back_ns"] > 0.01 * record["median_ns"]
+                "write_back_ns", 3, lambda record: record["write_back_ns"] > 0.01 * record["median_ns"]
             ),
-            "Span": _duration("span_ns", lambda _: "span" in quoted),
-            "Loop": _duration("loop_ns", lambda record: "loop" in quoted or record["limited_by"] == "host"),
+            "Span": _duration("span_ns", 3, lambda _: "span" in quoted),
+            "Loop": _duration("loop_ns", 3, lambda record: "loop" in quoted or record["limited_by"] == "host"),
+            "Verdict": _verdict,
             "TFLOP/s": _rate("flops_per_s", 1e12),
             "GB/s": _rate("bytes_per_s", 1e9),
-            "Verdict": _verdict,
         }
         columns = [
             (axis, [word_for(record[axis]) if record["variant"] == self._variants[0] else "" for record in records])
@@ -170,7 +168,7 @@ class BenchResult(Whole):
         ] + legends
 
     def __str__(self) -> str:
-        table = _display.table_text(self._columns(), left={"Variant", "By", "Verdict"})
+        table = _display.table_text(self._columns(), _TEXT_COLUMNS)
         return "\n\n".join(filter(None, [self._conclusion(), table, "\n".join(self._remarks())]))
 
     def __repr__(self) -> str:
@@ -178,7 +176,7 @@ class BenchResult(Whole):
 
     def _repr_html_(self) -> str:
         columns = self._columns()
-        table = _display.table_html(list(columns), zip(*columns.values()))
+        table = _display.table_html(list(columns), zip(*columns.values()), _TEXT_COLUMNS)
         plots = _plot.plots(self._results["benchmarks"], self.records(), self._variants, self._points)
         remarks = "".join(f"<p>{html.escape(remark)}</p>" for remark in self._remarks())
         return f"<div><p><b>{html.escape(self._conclusion())}</b></p>{plots}{table}{remarks}</div>"

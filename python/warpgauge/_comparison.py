@@ -6,6 +6,7 @@ import copy
 import html
 import os
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +14,8 @@ from . import _native, _program
 from ._measurement import Measurement, results_of, write_results
 from ._program import AnyPath
 from ._records import Record, Run, flat
+
+_METRIC_WORDS = {"loop": " in a loop", "span": " by span"}
 
 
 class Comparison:
@@ -34,7 +37,17 @@ class Comparison:
         return self._text.rstrip("\n")
 
     def __repr__(self) -> str:
-        return f"<Comparison of {len(self.benchmarks)}: {self.verdict}>"
+        if len(self.benchmarks) != 1:
+            counts = Counter(row["verdict"] for row in self.benchmarks)
+            verdicts = sorted(counts, key=lambda verdict: (verdict != self.verdict, counts[verdict]))
+            return f"<Comparison: {', '.join(f'{counts[verdict]} {verdict}' for verdict in verdicts)}>"
+        [row] = self.benchmarks
+        change = ""
+        if row.get("ratio"):
+            percent = 100 * (row["ratio"] - 1)
+            decimals = 2 if abs(percent) < 9.995 else 1 if abs(percent) < 99.95 else 0
+            change = f", {percent:+.{decimals}f}%" + _METRIC_WORDS.get(row.get("metric", ""), "")
+        return f"<Comparison {row['name']!r}: {row['verdict']}{change}>"
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(str(self))}</pre>"
@@ -85,4 +98,6 @@ def compare(
         text = _program.run(["compare", *options, *files], warn=False)
     for key in ["old_name", "new_name"]:
         data[key] = data[key].removeprefix(scratch + os.sep)
-    return Comparison(data, text.replace(scratch + os.sep, ""))
+    # Measurements have no file to name, and Python has no --top.
+    text = text.replace(f"Old: {Path(scratch, 'old')}\nNew: {Path(scratch, 'new')}\n\n", "")
+    return Comparison(data, text.replace(scratch + os.sep, "").replace("; --top 0 lists them", ""))

@@ -8,22 +8,32 @@ from collections.abc import Iterable, Sequence
 _COLOURS = {"trusted": "#1a7f37", "doubtful": "#b58100", "untrusted": "#cf222e"}
 
 
-def duration(ns: float) -> str:
-    """Four significant digits, as the binary prints them."""
-    rounded = float(f"{ns:.4g}")
-    scale, unit = next(pair for pair in [(1e9, "s"), (1e6, "ms"), (1e3, "us"), (0, "ns")] if rounded >= pair[0])
-    return f"{rounded / (scale or 1):#.4g}".rstrip(".") + f" {unit}"
+def significant(value: float, digits: int) -> str:
+    """As the binary prints them: no exponent, and every digit before the point."""
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2] or 0)
+    return f"{value:.{max(0, digits - 1 - exponent)}f}"
+
+
+def percent(fraction: float) -> str:
+    return (significant(100 * fraction, 3 if 0.99 < fraction < 0.9995 else 2) if fraction else "0") + "%"
+
+
+def duration(ns: float, digits: int = 4) -> str:
+    """As the binary prints it."""
+    rounded = float(f"{ns:.{digits}g}")
+    scale, unit = next((pair for pair in [(1e9, "s"), (1e6, "ms"), (1e3, "us")] if rounded >= pair[0]), (1, "ns"))
+    return f"{ns:.0f} ns" if scale == 1 and ns == int(ns) else f"{significant(ns / scale, digits)} {unit}"
 
 
 def verdict_html(verdict: str) -> str:
     return f'<b style="color:{_COLOURS.get(verdict, "inherit")}">{html.escape(verdict)}</b>'
 
 
-def table_html(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The last column is text, and the others are figures."""
+def table_html(header: Sequence[str], rows: Iterable[Sequence[str]], left: set[str]) -> str:
+    """Columns hold figures, but for those whose titles are in `left`."""
 
     def line(tag: str, cells: Sequence[str]) -> str:
-        styles = ["right;white-space:nowrap"] * (len(cells) - 1) + ["left;overflow-wrap:anywhere"]
+        styles = ["left;overflow-wrap:anywhere" if title in left else "right;white-space:nowrap" for title in header]
         pairs = zip(styles, map(html.escape, cells))
         return "<tr>" + "".join(f'<{tag} style="text-align:{style}">{cell}</{tag}>' for style, cell in pairs) + "</tr>"
 

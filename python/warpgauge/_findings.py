@@ -16,6 +16,7 @@ class Finding:
     evidence: str
     detail: str
     advice: str
+    op: str | None
     kernel: str
     source: str | None
     caveat: str | None

@@ -98,7 +98,7 @@ class Measurement:
 
     def _time_text(self) -> str:
         reach = max(self.ci_high_ns - self.median_ns, self.median_ns - self.ci_low_ns) / self.median_ns
-        return f"{_display.duration(self.median_ns)} ±{float(f'{100 * reach:.2g}'):g}%"
+        return f"{_display.duration(self.median_ns)} ±{_display.percent(reach)}"
 
     def __str__(self) -> str:
         return self._text.rstrip("\n")
@@ -118,7 +118,7 @@ class Measurement:
             f"({how}; {len(self.samples_ns)} samples)</p>"
         ]
         if self.kernels:
-            parts.append(_display.table_html(["Share", "Time", "Launches", "Kernel"], self._kernel_rows()))
+            parts.append(_display.table_html(["Share", "Time", "Launches", "Kernel"], self._kernel_rows(), {"Kernel"}))
         remarks = [f"{self._limit}."] if self._limit else []
         remarks += _findings.sentences_of(self._results["benchmarks"][0])
         remarks += [f"{cause.detail}. {cause.advice}" for cause in self.causes] + [f"{note}." for note in self.notes]

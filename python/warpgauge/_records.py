@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterable
 from typing import Any, Literal, Union
 
 from . import _program
+from ._errors import Error
 from ._measurement import Measurement, Whole, results_of
 from ._program import AnyPath
 
@@ -15,6 +17,7 @@ Run = Union[AnyPath, Measurement, Iterable[Measurement], Whole]
 
 _TIME_KEYS = ["median_ns", "ci_low_ns", "ci_high_ns", "interval_basis", "wall_ns", "span_ns", "clock_mhz", "cycles"]
 _OTHER_TIME_KEYS = ["write_back_ns", "loop_ns", "loop_ci_low_ns", "loop_ci_high_ns", "host_ns", "limited_by"]
+_RANK_KEYS = ["place", "tied", "speedup", "speedup_low", "speedup_high", "baseline", "metric"]
 _EXPERIMENT_KEYS = ["mode", "cache", "timer"]
 
 
@@ -67,6 +70,7 @@ def benchmark_record(row: Record, results: Record) -> Record:
         "started_at": results.get("started_at"),
         "parameter": workload.get("parameters", {}),
         **{key: time.get(key) for key in _OTHER_TIME_KEYS},
+        **{key: row.get("rank", {}).get(key) for key in _RANK_KEYS},
     }
 
 
@@ -120,6 +124,29 @@ def load_ops(*traces: AnyPath) -> list[Record]:
     return flat([*ops.get("rows", []), *unpriced])
 
 
-def load_findings(*traces: AnyPath) -> list[Record]:
-    """A record for each finding of a trace, the largest estimated gain first."""
+def _explained_rows(run: Run) -> list[Record]:
+    """Empty for what is not an explained run, such as a trace."""
+    try:
+        return [row for row in _read(run)["benchmarks"] if "explanation" in row]
+    except Error:
+        # The reader of traces says what is wrong with it.
+        return []
+
+
+def load_findings(*sources: Run) -> list[Record]:
+    """A record for each finding of a trace, the largest estimated gain first.
+
+    Of explained runs or measurements it gives each row's findings instead, with its name as `benchmark`.
+    """
+    traces = [source for source in sources if isinstance(source, (str, os.PathLike))]
+    # A large trace would take long to fail as results. A run's folder holds traces too, so it cannot be tried so.
+    if len(traces) == len(sources) and not any(map(os.path.isdir, traces)):
+        with contextlib.suppress(Error):
+            return flat(_stats(traces).get("findings", []))
+    explained = [_explained_rows(source) for source in sources]
+    if explained and all(explained):
+        rows = [row for rows in explained for row in rows]
+        return flat({"benchmark": row["name"], **finding} for row in rows for finding in row.get("findings", []))
+    if any(explained) or len(traces) < len(sources):
+        raise Error("load_findings takes either traces, or runs that were all explained, as with explain=True.")
     return flat(_stats(traces).get("findings", []))

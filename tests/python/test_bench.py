@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import warpgauge as package
 from json_schemas import validate
+from warpgauge import _display
 from warpgauge._majority import Vote
 
 QUICK = {"device": "cpu", "iterations": 10, "warmup_iterations": 1}
@@ -226,9 +227,20 @@ def test_a_suite_entry_has_fresh_processes_shards_and_resumes(warpgauge, tmp_pat
     assert rows["table/wrong/n=2"]["verification"]["passed"] is False and not (tmp_path / "unwanted").exists()
     fast = rows["table/dies/n=1"]
     assert (len(fast["time"]["samples_ns"]), fast["tags"], fast["rank"]["baseline"]) == (10, ["t"], "table/slow/n=1")
-    assert fast["rank"]["speedup"] > 10
+    assert fast["rank"]["speedup"] > 10 and "metric" not in fast["rank"]
     assert "Keeping 4 benchmarks" in warpgauge(*run, "--resume", "--filter=slow").stderr
     resumed = warpgauge.json(*run, "--resume", "--filter=n=1", status=1)["benchmarks"]
     assert resumed[1]["rank"]["speedup"] == fast["rank"]["speedup"]
     shard = warpgauge.json("run", "s.toml", "--list", "--filter=table", "--shard=2/2")["benchmarks"]
     assert [row["name"][-3:] for row in shard] == ["n=2"] * 3
+
+
+def test_figures_are_rounded_once_and_as_the_binary_does():
+    assert [_display.duration(ns) for ns in [54_915, 999_960, 572, 12.5]] == [
+        "54.91 us",
+        "1.000 ms",
+        "572 ns",
+        "12.50 ns",
+    ]
+    assert (_display.duration(84_030, 3), _display.significant(12_345.6, 4)) == ("84.0 us", "12346")
+    assert [_display.percent(share) for share in [0.01, 0.9951, 1.5]] == ["1.0%", "99.5%", "150%"]

@@ -16,6 +16,9 @@ def test_the_longest_kernels_are_counted_apart_with_inputs_restored(on_fake_gpu)
         assert "step step" not in " ".join(calls) and result.median_ns == 400_100
         assert (result.findings[0].kind, result.findings[0].kernel) == ("small_grid", "big")
         assert "small_grid" in str(result) and "small_grid" in result._repr_html_()
+        first = warpgauge.load_findings(result)[0]
+        assert (first["benchmark"], first["kind"], result.findings[0].op) == (result.name, "small_grid", None)
+        assert "explain=True" in raises(warpgauge.Error, lambda: warpgauge.load_findings(measure(step)))
         assert gpu.fake_cupti_state() == 0
         assert measure(step).explanation is None
         """,
@@ -50,6 +53,10 @@ def test_a_collective_is_not_run_again_and_an_exception_comes_through(in_virtual
 def test_bench_explains_each_variant(on_fake_gpu):
     shown = on_fake_gpu("""
         variants = {"a": lambda: launch(90_000), "b": lambda: launch(50_000)}
-        warpgauge.bench(variants, check=False, iterations=12, explain=True)
+        warpgauge.bench(variants, check=False, iterations=12, explain=True).save("out")
+        for run in "out", "out/results.json":
+            assert [each["benchmark"] for each in warpgauge.load_findings(run)] == ["bench/a", "bench/b"]
+        ranks = [(each["place"], each["baseline"]) for each in warpgauge.load_results("out")]
+        assert ranks == [(2, "bench/a"), (1, "bench/a")]
     """).stdout.decode()
     assert shown.count("Start with small_grid") == 2 and shown.count("NVreg_RestrictProfilingToAdminUsers") == 1

@@ -59,7 +59,7 @@ def test_it_can_be_pickled_and_shown(slow):
 
 
 @pytest.mark.parametrize(
-    ("ns", "text"), [(0, "0.000 ns"), (999.96, "1.000 us"), (2592, "2.592 us"), (2.09e10, "20.90 s"), (1e8, "100.0 ms")]
+    ("ns", "text"), [(0, "0 ns"), (999.96, "1.000 us"), (2592, "2.592 us"), (2.09e10, "20.90 s"), (1e8, "100.0 ms")]
 )
 def test_durations(ns, text):
     assert _display.duration(ns) == text

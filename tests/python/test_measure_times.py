@@ -20,6 +20,8 @@ def test_the_host_the_gaps_or_the_device_limits_the_work(in_virtual_time):
 
         change = warpgauge.compare(eager, fused).benchmarks[0]
         assert (change["verdict"], change["metric"]) == ("faster", "loop") and near(change["ratio"], 22.5 / 80)
+        one = warpgauge.compare(eager, fused)
+        assert ": faster, -7" in repr(one) and repr(one).endswith("% in a loop>") and "Old:" not in str(one)
         assert warpgauge.compare(eager, fused, metric="busy").verdict == "slower"
         assert "metric must be" in raises(ValueError, lambda: warpgauge.compare(eager, fused, metric="wall"))
         print(eager._repr_html_(), repr(eager))
