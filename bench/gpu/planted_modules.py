@@ -1,4 +1,4 @@
-"""Writes four JAX programs as HLO, as they are and with the edits of `planted_slowdowns.py`. It needs no GPU."""
+"""Writes five JAX programs as HLO, as they are and with the edits of `planted_slowdowns.py`. It needs no GPU."""
 
 from __future__ import annotations
 
@@ -88,13 +88,41 @@ def recommender(edit: str, weights: Any, moments: Any, items: Any, labels: Any) 
         ), moments
 
 
+def mixer(edit: str, weights: Any, x: Any, labels: Any) -> Any:
+    with named_scope("shift"):
+        earlier = jnp.roll(x, 1, axis=1)
+        if edit == "relayout":
+            earlier = lax.optimization_barrier(earlier.astype(jnp.float32).T).T.astype(x.dtype)
+        x = (x + earlier) / 2
+    with named_scope("decay"):
+        if edit == "scan":
+            x = lax.scan(lambda state, now: (0.9 * state + now,) * 2, x[:, 0], x.swapaxes(0, 1))[1].swapaxes(0, 1)
+        else:
+            x = x * jnp.linspace(0.9, 1, x.shape[1], dtype=x.dtype)[:, None]
+    gate, value = x @ weights["gate"], x @ weights["value"]
+    with named_scope("activate"):
+        opened = jax.scipy.special.digamma(abs(gate.astype(jnp.float32)) + 1) if edit == "digamma" else gate
+        hidden = jax.nn.silu(opened).astype(x.dtype) * value
+    with named_scope("head"):
+        head = jnp.pad(weights["head"], ((0, 0), (0, 4096))) if edit == "vocabulary" else weights["head"]
+        logits = (hidden @ head).astype(jnp.float32)
+    with named_scope("loss"):
+        return (jax.nn.logsumexp(logits, -1) - jnp.take_along_axis(logits, labels, -1)[..., 0]).mean()
+
+
 LAYER = {"qkv": array(768, 2304), "out": array(768, 768), "up": array(768, 3072), "down": array(3072, 768)}
 TABLES = (array(32768, 128, dtype=jnp.float32), array(128, 256, dtype=jnp.float32))
+MIXER = {"gate": array(1024, 2048), "value": array(1024, 2048), "head": array(2048, 4096)}
 PROGRAMS: list[tuple[Callable[..., Any], list[str], list[Any]]] = [
     (encoder, ["barrier", "precision", "median"], [[{**LAYER, "gain": array(768)}] * 3, array(16, 512, 768)]),
     (convnet, ["wide", "window"], [[array(3, 3, 128, 128)] * 4, array(32, 56, 56, 128)]),
     (sampler, ["cumsum"], [array(256, 32768, dtype=jnp.float32), array(1024, 1024, dtype=jnp.float32)]),
     (recommender, ["one_hot"], [TABLES, TABLES, array(1024, 8, dtype=jnp.int32), array(1024, dtype=jnp.float32)]),
+    (
+        mixer,
+        ["relayout", "scan", "digamma", "vocabulary"],
+        [MIXER, array(32, 256, 1024), array(32, 256, 1, dtype=jnp.int32)],
+    ),
 ]
 
 if __name__ == "__main__":

@@ -36,6 +36,8 @@ class Plant(NamedTuple):
 
 PRODUCT = r" dot\(|__cublas"
 OFF = "--xla_disable_hlo_passes="
+# This program and its plants were written after the matching was frozen.
+HELD_OUT = "mixer"
 PLANTS = [
     Plant("barrier", "encoder", r"/softmax/"),
     Plant("precision", "encoder", r"/down/dot_general"),
@@ -58,6 +60,10 @@ PLANTS = [
     Plant("no_fusion", "recommender", r"/update/", OFF + "priority-fusion"),
     Plant("no_conv_fusion", "convnet", r"/norm/", OFF + "priority-fusion"),
     Plant("unoptimized_ptx", "sampler", r" fusion\(", "--xla_gpu_disable_gpuasm_optimizations=true"),
+    Plant("relayout", HELD_OUT, r"/shift/"),
+    Plant("scan", HELD_OUT, r"/decay/"),
+    Plant("digamma", HELD_OUT, r"/activate/"),
+    Plant("vocabulary", HELD_OUT, r"/head/"),
 ]
 SMALLEST_SLOWDOWN = 1.03
 
@@ -118,8 +124,10 @@ def main() -> None:
             list(pool.map(lambda plant: run(plant, modules, out), missing))
         rows = [score(plant, out) for plant in plants]
     print_table(["Plant", "Time", "First change", "Cause", "Its share of the slowdown", "Guilty"], rows)
-    verdicts = [row[-1] for row in rows]
-    print(f"\nRight for {verdicts.count('right')} of {verdicts.count('right') + verdicts.count('wrong')} slowdowns.")
+    for title, is_held_out in ("Fitted", False), ("Held out", True):
+        verdicts = [row[-1] for row, plant in zip(rows, plants) if (plant.program == HELD_OUT) == is_held_out]
+        right, wrong = verdicts.count("right"), verdicts.count("wrong")
+        print(f"{title}: right for {right} of {right + wrong} slowdowns.")
 
 
 if __name__ == "__main__":
