@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 
@@ -11,6 +10,7 @@ from fake_gpus import FAKE_GPU, card
 from harmless_flags import among_harmless
 from json_schemas import validate
 from locations import BINARY, ROOT
+from plugin_builds import write_builds
 
 UNFUSED = "--xla_disable_hlo_passes=fusion"
 UPDATE = ROOT / "examples/sgd_update.hlo"
@@ -121,20 +121,9 @@ def test_it_resumes_where_it_was_interrupted(warpgauge, gpu):
 
 
 def test_the_first_slow_plugin(warpgauge, gpu, tmp_path):
-    source = """#include <dlfcn.h>
-    #include <stdlib.h>
-    void* GetPjrtApi(void) {
-      if (SLOW) setenv("XLA_FLAGS", FLAG, 1);
-      return ((void* (*)(void))dlsym(dlopen(PLUGIN, RTLD_NOW), "GetPjrtApi"))();
-    }"""
-    defines = [f'-DFLAG="{UNFUSED}"', f'-DPLUGIN="{FAKE_GPU}/libfake_plugin.so"']
-    for first, last, slow in (1, 4, 0), (5, 7, 1):
-        command = ["cc", "-shared", "-fPIC", f"-DSLOW={slow}", *defines, "-xc", "-", "-o", tmp_path / f"{first}.so"]
-        subprocess.run(command, input=source, text=True, check=True)
-        for number in range(first + 1, last + 1):
-            shutil.copy(tmp_path / f"{first}.so", tmp_path / f"{number}.so")
+    builds = write_builds(tmp_path, FAKE_GPU / "libfake_plugin.so", UNFUSED, first_slow=5, count=7)
     (tmp_path / "3.so").write_text("a build that broke")
-    found = warpgauge.json("bisect", UPDATE, *QUICK, "--plugins", *(f"{number}.so" for number in range(1, 8)), status=1)
+    found = warpgauge.json("bisect", UPDATE, *QUICK, "--plugins", *builds, status=1)
     [cause] = validate("bisect", found)["slowdowns"]
     assert (found["culprits"], cause["baseline"]) == (["5.so"], ["4.so"])
     assert cause["module"]["changes"][0]["causes"] == ["compiler"]

@@ -6,10 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harmless_flags import among_harmless
 from locations import ROOT
+from plugin_builds import write_builds
 
 pytestmark = pytest.mark.gpu
 
 QUICK = ("--device", "gpu", "--max-time", "0.1s")
+UPDATE = ROOT / "examples/sgd_update.hlo"
+UNFUSED = "--xla_disable_hlo_passes=priority-fusion"
 
 
 def test_two_compilations_of_gpt2_and_its_five_costliest_instructions(warpgauge):
@@ -33,15 +36,27 @@ def test_two_compilations_of_gpt2_and_its_five_costliest_instructions(warpgauge)
 
 
 def test_one_harmful_flag_among_32(warpgauge):
-    harmful = "--xla_disable_hlo_passes=priority-fusion"
-    flags = among_harmless([harmful], seed=1)
-    found = warpgauge.json("bisect", ROOT / "examples/sgd_update.hlo", *QUICK, f"--flags={flags}", status=1)
+    flags = among_harmless([UNFUSED], seed=1)
+    found = warpgauge.json("bisect", UPDATE, *QUICK, f"--flags={flags}", status=1)
     print(json.dumps(found, indent=1))
-    assert found["culprits"] == [harmful] and len(found["trials"]) <= 12
+    assert found["culprits"] == [UNFUSED] and len(found["trials"]) <= 12
     assert found["slowdowns"][0]["module"]["changes"][0]["kind"] == "split"
 
 
 def test_32_harmless_flags(warpgauge):
-    result = warpgauge("bisect", ROOT / "examples/sgd_update.hlo", *QUICK, f"--flags={among_harmless([], seed=1)}")
+    result = warpgauge("bisect", UPDATE, *QUICK, f"--flags={among_harmless([], seed=1)}")
     print(result.stdout, result.stderr)
     assert result.stdout.startswith("No culprit: no slowdown reaches")
+
+
+def test_the_first_slow_plugin(warpgauge):
+    [plugin] = [check for check in warpgauge.json("doctor")["checks"] if check["name"] == "GPU plugin"]
+    builds = write_builds(warpgauge.folder, plugin["detail"].split()[-1], UNFUSED, first_slow=2, count=3)
+    assert warpgauge.json("bisect", UPDATE, *QUICK, "--plugins", *builds, status=1)["culprits"] == ["2.so"]
+
+
+def test_sets_of_flags_are_ranked(warpgauge):
+    results = warpgauge.json("run", UPDATE, *QUICK, "--processes=2", "--variants=", f"--variants=unfused={UNFUSED}")
+    plain, unfused = (row["rank"] for row in results["benchmarks"])
+    # Three kernels move twice the bytes of one.
+    assert (plain["place"], unfused["place"]) == (1, 2) and unfused["speedup"] < 0.7
