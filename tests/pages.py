@@ -18,7 +18,7 @@ README = ROOT / "README.md"
 GUIDES = ROOT / "docs/guides"
 PAGES = [README, *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("examples/**/*.md")]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
-# A line of output that stands for lines left out.
+# In output it stands for lines left out, or for the rest of a line.
 CUT = "..."
 
 
@@ -45,6 +45,12 @@ class Step(NamedTuple):
         return Outcome(self, result.returncode, result.stdout)
 
 
+def pattern_of(line):
+    if line == CUT:
+        return r"(.*\n)*"
+    return re.escape(line.removesuffix(CUT)) + (r".*\n" if line.endswith(CUT) else r"\n")
+
+
 class Outcome(NamedTuple):
     step: Step
     status: int
@@ -61,7 +67,7 @@ class Outcome(NamedTuple):
         assert self.status in statuses, f"{self.step.source}\n{self.output}"
         # What is read from the repository's own files comes out the same on every machine.
         if re.match(r"warpgauge (compare|cost|digest|stats) (examples|tests)/", self.step.source):
-            pattern = "".join(r"(.*\n)*" if line == CUT else re.escape(line) + r"\n" for line in self.step.shown)
+            pattern = "".join(map(pattern_of, self.step.shown))
             assert not self.step.shown or re.fullmatch(pattern, self.output), (
                 f"stale:\n{self.step.source}\n{self.output}"
             )

@@ -17,6 +17,6 @@ def test_the_manual_is_within_its_word_limit():
 
 
 def test_the_readme_leads_to_every_page():
-    section = pages.prose_of(pages.README).split("\n## What it does\n")[1]
+    section = pages.prose_of(pages.README).split("\n## What it answers\n")[1]
     listed = {ROOT / target for target in re.findall(r"\]\(([^)#]+)", section)}
     assert [page for page in DOCS if page not in listed] == []

@@ -15,4 +15,6 @@ def test_a_step(tmp_path, monkeypatch, step):
         pytest.skip("needs PyTorch")
     monkeypatch.setenv("PYTHONPATH", os.path.dirname(warpgauge.__path__[0]))
     [outcome] = pages.follow([step], tmp_path)
-    assert " us" in outcome.output
+    promises = {"measure": " us ", "bench": "triton is the fastest", "--explain": "1. bank_conflicts"}
+    [promise] = [words for cue, words in promises.items() if cue in step.source]
+    assert promise in outcome.output
