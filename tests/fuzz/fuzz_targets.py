@@ -4,7 +4,9 @@ import gzip
 import json
 import os
 import random
+import re
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy
@@ -42,6 +44,7 @@ COMMANDS = {
     # See inner_readers.cpp. Each of these readers gets every input of its target.
     "small_files": ["@array", "@profile", "gemm --list --m=8 --n=8 --k=8 --kernels-file={}"],
     "phrases": ["@kernel_name", "@phrase"],
+    "machine_code": ["@cubin", "@listing"],
 }
 PHRASES = [
     "1h 30m",
@@ -140,6 +143,20 @@ def phrases(folder):
     return []
 
 
+def machine_code(folder):
+    """Each kernel's listing, under the name that the inner reader knows; and a cubin."""
+    source = FIXTURES / "kernels/faults.cu"
+    disassembler = next(Path(sys.prefix).glob("lib/*/site-packages/nvidia/*/bin/nvdisasm"))
+    whole = folder / "whole.cubin"
+    subprocess.run(["nvcc", "-cubin", "-lineinfo", "-arch=sm_90", "-o", whole, source], check=True)
+    listing = subprocess.check_output([disassembler, "--print-code", "--print-line-info-inline", whole], text=True)
+    for name, code in re.findall(r"\.section\s+\.text\.(\w+),(.*?)(?=\.section|\Z)", listing, re.S):
+        (folder / name).write_text(re.sub(r"[ \t]+", " ", f".section .text.k,{code}".replace(str(source), "k.cu")))
+    # The whole is longer than an input may be.
+    subprocess.run(["nvcc", "-cubin", "-arch=sm_90", "--entries=conflicts", "-o", whole, source], check=True)
+    return []
+
+
 # Each writes seeds into the folder, and returns those that are files already.
 SEEDS = {
     "hlo_text": lambda _: hlo_texts(),
@@ -154,4 +171,5 @@ SEEDS = {
     "results": results,
     "small_files": small_files,
     "phrases": phrases,
+    "machine_code": machine_code,
 }

@@ -10,7 +10,9 @@
 #include "build/policy/command_line.hpp"
 #include "build/policy/forecast.hpp"
 #include "build/policy/profile.hpp"
+#include "explain/kernel.hpp"
 #include "model/kernel_name.hpp"
+#include "sass/listing.hpp"
 #include "tensor/arrays.hpp"
 #include "tensor/difference.hpp"
 #include "tensor/fill.hpp"
@@ -75,13 +77,38 @@ void read_phrase(const Path& /*file*/, std::string_view text) {
   read_compiler_arguments(text);
 }
 
+void read_cubin(const Path& /*file*/, std::string_view content) { sass::read_cubin(content); }
+
+// What the disassembler prints for a kernel "k", which is then explained alone and in a small launch.
+void read_listing(const Path& /*file*/, std::string_view content) {
+  const sass::CubinKernel facts{
+      .symbol = "k", .registers = 32, .parameter_base = 0x210, .parameters = {{0, 8}, {8, 8}, {16, 4}}};
+  const Card card{.architecture = 90,
+                  .multiprocessors = 100,
+                  .threads_per_multiprocessor = 2048,
+                  .max_clock_mhz = 1000,
+                  .memory_clock_mhz = 2500,
+                  .memory_bus_bits = 3200,
+                  .l2_bytes = 50 << 20};
+  const explain::Observation launch{.symbol = "k",
+                                    .time_ns = 1e5,
+                                    .clock_mhz = 1000,
+                                    .grid = {2, 1, 1},
+                                    .block = {32, 1, 1},
+                                    .registers = facts.registers,
+                                    .parameters = std::vector<uint32_t>{0, 1 << 8, 0, 2 << 8, 64}};
+  for (const sass::Kernel& kernel : sass::read_listing(content, {card.architecture, {facts}})) {
+    explain::explain_code(kernel);
+    explain::explain_launch(launch, &kernel, card, {1, launch.time_ns});
+  }
+}
+
 }  // namespace
 
 InnerReader inner_reader(std::string_view name) {
-  constexpr std::pair<std::string_view, InnerReader> kReaders[] = {{"@array", read_arrays},
-                                                                   {"@profile", read_profile},
-                                                                   {"@kernel_name", read_kernel_name},
-                                                                   {"@phrase", read_phrase}};
+  constexpr std::pair<std::string_view, InnerReader> kReaders[] = {
+      {"@array", read_arrays},  {"@profile", read_profile}, {"@kernel_name", read_kernel_name},
+      {"@phrase", read_phrase}, {"@cubin", read_cubin},     {"@listing", read_listing}};
   for (const auto& [known, reader] : kReaders) {
     if (known == name) return reader;
   }
