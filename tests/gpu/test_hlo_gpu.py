@@ -78,7 +78,6 @@ def test_the_roofline_has_the_times_of_the_timed_kernels(warpgauge):
     assert not [note for note in row["notes"] if "roofline" in note]
 
 
-@pytest.mark.shares_gpu
 def test_the_workflows_three_lines(warpgauge, corpus):
     module = corpus / "hlo/public/gpu_hlo_pass.hlo"
     flags = "--device_type=gpu --log_output=True --use_spmd_partitioning --xla_gpu_dump_xspace_to=results/xspace.pb"

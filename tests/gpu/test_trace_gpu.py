@@ -133,7 +133,6 @@ def test_jax_counts_without_autotuning(warpgauge):
     assert all("local_memory_bytes" in kernel for kernel in stats["kernels"])
 
 
-@pytest.mark.shares_gpu
 def test_ops_of_an_unmodified_pytorch_program(warpgauge):
     needs("torch")
     result = warpgauge("trace", "--ops", "--json", "--", sys.executable, PROGRAMS / "torch_steps.py", timeout=120)
