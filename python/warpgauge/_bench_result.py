@@ -11,10 +11,9 @@ from typing import Any
 from . import _display, _findings, _plot
 from ._definition import Point, word_for
 from ._measurement import Whole
-from ._records import Record, benchmark_record
+from ._records import RANK_KEYS, Record, benchmark_record
 
-_RANK_KEYS = ["place", "tied", "speedup", "speedup_low", "speedup_high", "metric"]
-RECORD_KEYS = {"variant", "status", "error", "median_ns", "verdict", *_RANK_KEYS}
+RECORD_KEYS = {"variant", "status", "error", "median_ns", "verdict", *RANK_KEYS}
 
 
 def _figure(value: float) -> str:
@@ -84,7 +83,7 @@ class BenchResult(Whole):
             record = benchmark_record(row, self._results)
             del record["parameter"]
             record["status"] = "wrong" if row.get("verification", {}).get("passed") is False else row["status"]
-            ranking = {key: record[key] for key in _RANK_KEYS}
+            ranking = {key: record[key] for key in RANK_KEYS}
             first = {"variant": variant, **point, "status": record["status"], **ranking}
             records.append({**first, **record, **point})
         return records
@@ -96,7 +95,9 @@ class BenchResult(Whole):
         leaders = [name for name in wins if wins[name] == max(wins.values()) > 0]
         sentences = []
         if leaders and sum(any(record["place"] for record in own) for own in of.values()) > 1:
-            sentences.append(self._sentence_on(leaders, wins[leaders[0]], of[leaders[0]]))
+            is_untrusted = any(record["place"] and record["verdict"] == "untrusted" for record in records)
+            doubt = ", but this rests on an untrusted time" if is_untrusted else ""
+            sentences.append(f"{self._sentence_on(leaders, wins[leaders[0]], of[leaders[0]])}{doubt}.")
         for status, words in [("wrong", "is wrong"), ("failed", "failed")]:
             counts = {name: sum(record["status"] == status for record in own) for name, own in of.items()}
             sentences += [f"{name} {words}{self._at(count)}." for name, count in counts.items() if count]
@@ -110,14 +111,14 @@ class BenchResult(Whole):
         if len(leaders) > 1:
             names = f"{', '.join(leaders[:-1])} and {leaders[-1]}"
             are_tied = all(record["tied"] for record in records if record["place"] == 1)
-            return f"{names} {'cannot be told apart' if are_tied else 'each come first'}{self._at(wins)}."
+            return f"{names} {'cannot be told apart' if are_tied else 'each come first'}{self._at(wins)}"
         ties = sum(record["place"] == 1 and record["tied"] for record in records)
         sentence = f"{leaders[0]} is the fastest{self._at(wins)}" + (f" ({ties} of them in a tie)" if ties else "")
         speedups = [record["speedup"] for record in records if record["speedup"]]
         if leaders[0] == self._variants[0] or not speedups:
-            return sentence + "."
+            return sentence
         low, high = _figure(min(speedups)), _figure(max(speedups))
-        return f"{sentence}, and {low if low == high else f'{low} to {high}'} times as fast as {self._variants[0]}."
+        return f"{sentence}, and {low if low == high else f'{low} to {high}'} times as fast as {self._variants[0]}"
 
     def _columns(self) -> dict[str, list[str]]:
         records = self.records()

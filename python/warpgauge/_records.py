@@ -17,7 +17,7 @@ Run = Union[AnyPath, Measurement, Iterable[Measurement], Whole]
 
 _TIME_KEYS = ["median_ns", "ci_low_ns", "ci_high_ns", "interval_basis", "wall_ns", "span_ns", "clock_mhz", "cycles"]
 _OTHER_TIME_KEYS = ["write_back_ns", "loop_ns", "loop_ci_low_ns", "loop_ci_high_ns", "host_ns", "limited_by"]
-_RANK_KEYS = ["place", "tied", "speedup", "speedup_low", "speedup_high", "baseline", "metric"]
+RANK_KEYS = ["place", "tied", "speedup", "speedup_low", "speedup_high", "baseline", "metric"]
 _EXPERIMENT_KEYS = ["mode", "cache", "timer"]
 
 
@@ -70,7 +70,7 @@ def benchmark_record(row: Record, results: Record) -> Record:
         "started_at": results.get("started_at"),
         "parameter": workload.get("parameters", {}),
         **{key: time.get(key) for key in _OTHER_TIME_KEYS},
-        **{key: row.get("rank", {}).get(key) for key in _RANK_KEYS},
+        **{key: row.get("rank", {}).get(key) for key in RANK_KEYS},
     }
 
 

@@ -245,7 +245,7 @@ std::string largest_change(const Comparison& comparison) {
     return wg::format(" {} {}{}: {} -> {}{}, {}{}.", most.name, outcome == Outcome::kSlower ? "slowed" : "sped up",
                       moved.size() > 1 ? " most" : "", format_duration(*most.old_ns), format_duration(*most.new_ns),
                       metric_suffix(name_of(most.metric.value_or(Metric::kBusy))), format_change(*most.ratio),
-                      clock_change(most).empty() ? "" : " at the same clock");
+                      clock_change(most).empty() ? "" : " once the change of clock is taken out");
   }
   return {};
 }

@@ -15,6 +15,9 @@ std::string winner_sentence(const std::vector<const Benchmark*>& rivals) {
   const int best = std::ranges::min(rivals, {}, [](const Benchmark* row) { return row->rank->place; })->rank->place;
   std::vector<const Benchmark*> leaders = rivals;
   std::erase_if(leaders, [&](const Benchmark* row) { return row->rank->place != best; });
+  // They were ranked apart, and never against each other.
+  if (leaders.size() > 1 && !std::ranges::all_of(leaders, [](const Benchmark* row) { return row->rank->tied; }))
+    return {};
   const Benchmark& first = *leaders.front();
   const bool is_untrusted = std::ranges::any_of(
       rivals, [](const Benchmark* row) { return row->trust && row->trust->verdict == Verdict::kUntrusted; });
@@ -57,6 +60,7 @@ std::string Rankings::conclusion() const {
   std::vector<std::string> sentences;
   for (const Key& key : std::span(in_order_).first(std::min(kMostGroups, in_order_.size())))
     sentences.push_back(winner_sentence(groups_.at(key)));
+  std::erase(sentences, "");
   if (in_order_.size() > kMostGroups)
     sentences.push_back(wg::format("The table ranks {}.", plural(in_order_.size() - kMostGroups, "more group")));
   return join(sentences, " ");

@@ -55,12 +55,14 @@ std::string spread_text(const GroupStats& group, bool with_sentence, const Termi
   return text;
 }
 
-// For a trace that is not a model's, whose steps would come first.
-std::string longest_sentence(std::span<const GroupStats> groups, const GroupStats& longest) {
+// For a trace that is not a model's, whose steps would come first. A filter may have left most kernels out.
+std::string longest_sentence(const TraceStats& stats, const GroupStats& longest) {
   double total_ns = 0;
-  for (const GroupStats& group : groups) total_ns += static_cast<double>(group.total_ns);
-  return wg::format("{} takes {} of the kernel time.{}", shorten(longest.short_name, 100),
-                    format_percent(static_cast<double>(longest.total_ns) / total_ns),
+  for (const GroupStats& group : main_groups(stats)) total_ns += static_cast<double>(group.total_ns);
+  const std::string share = format_percent(static_cast<double>(longest.total_ns) / total_ns);
+  return wg::format("Of the {} of kernels counted here, {}.{}", format_duration(total_ns),
+                    longest.name.empty() ? wg::format("{} is in no {}", share, name_of(stats.grouped_by))
+                                         : wg::format("{} takes {}", shorten(longest.short_name, 100), share),
                     longest.spread ? " " + longest.spread->sentence : "");
 }
 
@@ -93,7 +95,7 @@ std::string trace_text(const TraceStats& stats, size_t rows, const Terminal& ter
   const std::span<const GroupStats> groups = main_groups(stats);
   const bool has_longest = !is_model && !stats.devices.empty() && !groups.empty() && groups.front().total_ns > 0;
   const GroupStats* longest = has_longest ? &groups.front() : nullptr;
-  if (has_longest) text += paragraph(longest_sentence(groups, *longest), terminal, "") + "\n";
+  if (has_longest) text += paragraph(longest_sentence(stats, *longest), terminal, "") + "\n";
   text += stats.devices.empty() ? "This trace holds no GPU work.\n" : to_terminal(device_table(stats), terminal);
   for (const DeviceStats& device : stats.devices) {
     for (const std::string& note : device_notes(device)) text += paragraph(note, terminal, "");

@@ -166,6 +166,17 @@ void follow_plan(const std::vector<Part>& parts, Merged& merged) {
 
 bool is_inside(const Path& relative) { return !relative.empty() && *relative.begin() != ".."; }
 
+bool divides_a_rank_group(const std::vector<Part>& parts) {
+  std::map<std::pair<std::string, std::optional<std::string>>, const Part*> homes;
+  for (const Part& part : parts) {
+    for (const Benchmark& row : part.results.benchmarks) {
+      if (row.rank && homes.try_emplace({row.rank->group, row.rank->baseline}, &part).first->second != &part)
+        return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 void check_parts(const std::vector<Part>& parts) {
@@ -200,6 +211,7 @@ Merged merge(std::vector<Part> parts) {
   check_modules(parts, merged);
   check_xla_flags(parts, merged);
   merged.results.benchmarks.reserve(rows);
+  const bool has_divided_group = first.results.shard || divides_a_rank_group(parts);
   for (Part& part : parts) {
     const Machine& machine = part.results.machine;
     for (Benchmark& row : part.results.benchmarks) {
@@ -210,9 +222,9 @@ Merged merge(std::vector<Part> parts) {
     }
   }
   if (first.results.shard) follow_plan(parts, merged);
-  // Shards can divide a rank group, and Python leaves the ranking to us.
+  // Python leaves the ranking to us.
   const auto is_unranked = [](const Benchmark& row) { return row.rank && row.rank->place == 0; };
-  if (first.results.shard || std::ranges::any_of(merged.results.benchmarks, is_unranked))
+  if (has_divided_group || std::ranges::any_of(merged.results.benchmarks, is_unranked))
     measure::rank_candidates(merged.results.benchmarks);
   return merged;
 }

@@ -48,6 +48,15 @@ def test_the_examples_variants_are_checked_and_ranked(warpgauge):
         assert (row["kernels"][0]["grid"], row["kernels"][0]["occupancy"]) == ([blocks, 1, 1], 1)
 
 
+def test_variants_that_ran_apart_are_ranked_when_merged(warpgauge):
+    for unroll in [1, 4]:
+        options = [f"--filter=UNROLL={unroll}", f"--out={unroll}", *QUICK]
+        run_suite(warpgauge, saxpy([1, 4], [128]), *options, env=card(ripple=0))
+    # Sixteen blocks take 26 us, and four take 14.
+    assert [row["rank"]["place"] for row in warpgauge.json("merge", "1", "4")["benchmarks"]] == [2, 1]
+    assert warpgauge("merge", "1", "4").stdout.startswith("saxpy/UNROLL=4 is the fastest")
+
+
 def test_the_table_shows_the_peak_of_the_cards_model(warpgauge):
     suite = entry("k", "twice", f'{IN_AND_OUT}\nflops = 5e7\nmath = "bf16"')
     (warpgauge.folder / "suite.toml").write_text(suite)

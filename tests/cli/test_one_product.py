@@ -306,11 +306,12 @@ def test_answers_start_with_their_conclusion(warpgauge):
     def first_line(*words):
         return warpgauge(*words, cwd=ROOT / "examples/recordings", status=None).stdout.splitlines()[0]
 
-    assert "_NNT takes 99% of the kernel time. Its time follows the SM" in first_line(
-        "stats", "noisy_gemm.xplane.pb.gz"
-    )
-    assert first_line("extract", "encoder/encoder.json.gz", "--top=3").startswith(
-        "These 3 instructions cost most. Nothing was written"
+    trace = ["stats", "noisy_gemm.xplane.pb.gz"]
+    assert "_NNT takes 99%. Its time follows the SM" in first_line(*trace)
+    assert first_line(*trace, "--filter=sm80").startswith("Of the 21.43 ms of kernels counted here, sm80")
+    assert "counted here, 100% is in no op." in first_line(*trace, "--by=op")
+    assert "distinct instructions that can run alone, these 3 cost most. Nothing was written" in first_line(
+        "extract", "encoder/encoder.json.gz", "--top=3"
     )
 
 

@@ -357,7 +357,7 @@ def test_the_terminal_opens_with_the_step_unless_it_is_one_kernel(warpgauge, tmp
     few = run(tmp_path / "c.json", lambda program: (program.launch(GEMM, 700), program.launch(ADD, 300)))
     assert warpgauge("stats", few).stdout.startswith("A step takes 1.000 ms")
     loop = run(tmp_path / "b.json", lambda program: program.launch(GEMM, 1000))
-    assert warpgauge("stats", loop).stdout.split("\n")[0].count(" takes 100% of the kernel time.") == 1
+    assert warpgauge("stats", loop).stdout.split("\n")[0].count(" takes 100%.") == 1
 
 
 def test_autograd_launches_under_the_callers_ranges(warpgauge, tmp_path):

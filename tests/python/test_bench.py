@@ -244,3 +244,10 @@ def test_figures_are_rounded_once_and_as_the_binary_does():
     ]
     assert (_display.duration(84_030, 3), _display.significant(12_345.6, 4)) == ("84.0 us", "12346")
     assert [_display.percent(share) for share in [0.01, 0.9951, 1.5]] == ["1.0%", "99.5%", "150%"]
+
+
+@pytest.mark.parametrize(("stolen", "ending"), [(0, " as a."), (0.3, " as a, but this rests on an untrusted time.")])
+def test_the_conclusion_says_when_it_rests_on_an_untrusted_time(on_fake_gpu, stolen, ending):
+    source = 'warpgauge.bench({"a": lambda: launch(90_000), "b": lambda: launch(50_000)}, check=False, iterations=12)'
+    conclusion = on_fake_gpu(source, stolen=stolen).stdout.decode().splitlines()[0]
+    assert conclusion.startswith("b is the fastest") and conclusion.endswith(ending)

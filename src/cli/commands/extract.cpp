@@ -83,9 +83,10 @@ std::string free_file_name(const std::string& instruction, std::set<std::string>
 std::string sentence_on_choice(const std::vector<Reproducer>& reproducers, const Arguments& arguments) {
   if (std::ranges::any_of(reproducers, [](const Reproducer& each) { return each.matches.has_value(); })) return {};
   const size_t count = reproducers.size();
-  const std::string ranking = arguments.operands.size() > 1 ? ""
-                              : count == 1                  ? "This instruction costs most. "
-                                                            : wg::format("These {} instructions cost most. ", count);
+  const std::string ranking =
+      arguments.operands.size() > 1 ? ""
+      : count == 1                  ? "Of the instructions that can run alone, this one costs most. "
+                   : wg::format("Of the distinct instructions that can run alone, these {} cost most. ", count);
   const std::string files =
       arguments.has("out") ? wg::format("{} in {}.", plural(count, "module is", "modules are"), *arguments.text("out"))
                            : "Nothing was written: name one instruction to print it, or give --out.";
@@ -168,8 +169,8 @@ Command extract_command() {
                               "Write each module here, as INSTRUCTION.hlo (default: print one, or list several)"}),
                   kJsonOption},
       .details = {"SOURCE is what 'warpgauge run --out' wrote, an optimised module, or a folder from --xla_dump_to. "
-                  "INSTRUCTION is "
-                  "a name in it, or a fusion's kernel. Each module keeps the layouts, the autotuner's choice and the "
+                  "INSTRUCTION is a name in it, or a fusion's kernel. Each module keeps the layouts, the autotuner's "
+                  "choice and the "
                   "source lines, and runs without XLA's passes."},
       .statuses = "0 if all went well; 1 if a module failed to run; 2 for an error",
       .examples = {"warpgauge extract results fusion.123 > bug.hlo",
