@@ -68,6 +68,11 @@ bool tests_for_huge_angle(const Instruction& instruction) {
   return instruction.opcode == "FSETP" && std::ranges::count(instruction.operands, kHugeAngle, &Operand::real) > 0;
 }
 
+// sin() and cos() do the same in a function.
+bool calls_for_huge_angle(const Instruction& instruction) {
+  return instruction.opcode == "CALL" && contains(instruction.text, "__internal_trig_reduction_slowpath");
+}
+
 // The compiler's slow paths are a call that a short branch skips, or follow such a test.
 void mark_rare_paths(std::vector<Instruction>& code, const Edges& next) {
   constexpr size_t kLongestCall = 12;
@@ -82,9 +87,10 @@ void mark_rare_paths(std::vector<Instruction>& code, const Edges& next) {
     // Where the lanes have parted unexpectedly.
     if (instruction.has("DIV")) skipped[end] = true;
     if (!instruction.is_guarded()) continue;
-    const bool skips_call = end - i <= kLongestCall && std::any_of(&code[i], &code[end], [](const Instruction& inside) {
-                              return inside.opcode == "CALL" && inside.text.find("__cuda_sm") != std::string::npos;
-                            });
+    const bool skips_call =
+        end - i <= kLongestCall && std::any_of(&code[i], &code[end], [](const Instruction& inside) {
+          return calls_for_huge_angle(inside) || (inside.opcode == "CALL" && contains(inside.text, "__cuda_sm"));
+        });
     if (skips_call || (means_huge[instruction.guard.number] && instruction.guard.negated)) skipped[i + 1] = true;
   }
   const std::vector<bool> usual = reach(next, {0}, skipped);
@@ -140,6 +146,7 @@ void mark_origins(std::vector<Instruction>& code) {
   constexpr uint8_t kOfThreadsData = 2;
   constexpr uint8_t kLoaded = 4;
   constexpr uint8_t kDouble = 8;
+  const bool has_double_sines = std::ranges::any_of(code, calls_for_huge_angle);
   std::array<uint8_t, kRegisterCount> origins{};
   for (Instruction& instruction : code) {
     if (instruction.is_rare) continue;
@@ -158,7 +165,9 @@ void mark_origins(std::vector<Instruction>& code) {
         sort == Sort::kDouble ? (inputs & kLoaded) != 0 : is_global(sort) && (inputs & kDouble) != 0;
     uint8_t result = inputs & (kOfThread | kOfThreadsData);
     if (is_memory(sort)) result = (address & (kOfThread | kOfThreadsData)) != 0 ? kOfThread | kOfThreadsData : 0;
-    if (sort == Sort::kGlobalLoad) result |= kLoaded;
+    // Those look their coefficients up by quadrant, not by thread, and that table is not the kernel's data.
+    const bool is_table = has_double_sines && address != kOfThread && instruction.has("CONSTANT");
+    if (sort == Sort::kGlobalLoad && !is_table) result |= kLoaded;
     if (sort == Sort::kDouble) result |= kDouble;
     if (instruction.opcode == "MOV" || instruction.has("MOV") || instruction.opcode == "FSEL") result = inputs;
     std::fill_n(&origins[instruction.result], instruction.result_registers, result);

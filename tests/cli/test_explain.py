@@ -53,9 +53,10 @@ def test_an_object_is_explained_for_each_architecture_with_lines(warpgauge, buil
         firsts = {name: (found[name][0]["kind"], found[name][0]["source"]) for name in found if found[name]}
         assert firsts["indexed_array"] == ("spill", line_of("table[i * 7"))
         assert firsts["stray_double"] == ("f64", line_of("* 0.1"))
+        assert [finding["kind"] for finding in found["stray_sine"]] == ["f64"]
         assert firsts["halves"] == ("narrow_loads", line_of("KERNEL halves"))
         assert firsts["plain_product"] == ("no_tensor_cores", line_of("sum += a["))
-        assert not {"healthy", "prints", "doubles", "conflicts", "one_address"} & set(firsts)
+        assert not {"healthy", "prints", "doubles", "double_cosine", "conflicts", "one_address"} & set(firsts)
         spill = found["indexed_array"][0]
         assert "256 bytes" in spill["detail"] and "inside a loop" in spill["detail"] and "indexed" in spill["advice"]
     assert not any(
