@@ -49,8 +49,10 @@ std::future<std::optional<sass::Kernel>> CodeStore::disassemble(const Cubin& cub
   sass::Cubin facts;
   try {
     facts = sass::read_cubin(*cubin);
-  } catch (const Error& error) {
-    return std::async(std::launch::deferred, [error]() -> Result { throw error; });
+  } catch (const Error&) {
+    std::promise<Result> failure;
+    failure.set_exception(std::current_exception());
+    return failure.get_future();
   }
   const Path& file = file_of(cubin);
   if (facts.code_bytes > kSmallCodeBytes)
