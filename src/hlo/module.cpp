@@ -157,7 +157,8 @@ std::string SourceIndex::location_of(const Instruction& instruction) const {
     file = other;
     line = location.integer(3);
   }
-  return file.empty() ? std::string() : wg::format("{}:{}", file, line);
+  // For StableHLO without locations, XLA names the lines of the text that it was handed as "-".
+  return file.empty() || file == "-" ? std::string() : wg::format("{}:{}", file, line);
 }
 
 }  // namespace wg::hlo

@@ -257,3 +257,9 @@ def test_attention_counts_the_scores_that_its_mask_keeps(warpgauge, queries, key
 def test_a_dumps_other_files_are_not_mistaken_modules(warpgauge, text):
     message = warpgauge("cost", "-", input=text, status=2).stderr
     assert "after_optimizations.txt" in message and "Correct the text" not in message
+
+
+def test_a_line_of_nameless_stablehlo_is_no_source(warpgauge):
+    module = 'e { p = f32[8] parameter(0)  ROOT n = f32[8] negate(p), metadata={source_file="-" source_line=31} }'
+    assert "-:31" not in warpgauge("cost", "-", "--by=source", input=module).stdout
+    assert "f.py:31" in warpgauge("cost", "-", "--by=source", input=module.replace('"-"', '"f.py"')).stdout
