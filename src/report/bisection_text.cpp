@@ -48,7 +48,8 @@ std::string whole_phrase(const Bisection& bisection) {
 std::string sentence_without_culprit(const Bisection& bisection) {
   const bool is_commit = bisection.over == "commit";
   if (!bisection.whole)
-    return "Skip: this commit cannot run it: " + replace_all(bisection.trials.back().error.value_or(""), "\n", " ");
+    return "Skip: this commit does not build or run: " +
+           replace_all(bisection.trials.back().error.value_or(""), "\n", " ");
   if (bisection.verdict == Outcome::kSame) {
     return wg::format("{}: no slowdown reaches the threshold of {:g}%, and twice that is ruled out; {}.",
                       is_commit ? "Good" : "No culprit", 100 * bisection.threshold, whole_phrase(bisection));

@@ -201,6 +201,12 @@ Remarks remarks_of(const Comparison& comparison) {
   }
   if (any([](const Change& change) { return !clock_change(change).empty(); }))
     remarks.shared.emplace_back("Change leaves out what the card's clock did to the time, so it is not New over Old");
+  if (any([](const Change& change) { return change.verdict == Outcome::kVanished; }) &&
+      any([](const Change& change) { return change.verdict == Outcome::kAppeared; })) {
+    remarks.shared.emplace_back(
+        "Rows are paired by name. Give them one name in a suite, or time two files with 'warpgauge run NEW --against "
+        "OLD'");
+  }
   for (const auto& [text, count] : uses) {
     if (count > 1) remarks.shared.push_back(wg::format("In {} rows, {}", count, text));
   }

@@ -286,3 +286,8 @@ def test_two_traces(warpgauge, tmp_path):
     ]
     warpgauge("compare", "old", "new", "--noise", "1%", status=1)
     assert "another trace" in warpgauge("compare", "old", write_run(tmp_path / "r", []), status=2).stderr
+
+
+def test_rows_of_other_names_get_a_hint(warpgauge, compare):
+    compare([row("a", 1000)], [row("b", 1000)], status=3)
+    assert "Rows are paired by name" in warpgauge("compare", "old.json", "new", status=3).stdout

@@ -241,7 +241,7 @@ Command bisect_command() {
           "good commit; 1 for a bad one; 125 if it cannot tell, build or run; 128 for an error, which stops git",
       .examples = {"warpgauge bisect step.hlo --flags=\"$(cat flags.txt)\"",
                    "warpgauge bisect step.hlo --plugins builds/*.so --out search",
-                   "git bisect run warpgauge bisect step.hlo --git --against ../good.hlo -- make step.hlo"},
+                   "git bisect run warpgauge bisect step.hlo --git --against ../good.hlo --threshold 10% -- make"},
       .status_of_error =
           [](const std::vector<std::string>& words) {
             const auto end = std::ranges::find(words, "--");
