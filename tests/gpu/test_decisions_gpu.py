@@ -4,6 +4,7 @@ import functools
 import itertools
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -69,12 +70,22 @@ def graph_of(torch, function):
     return graph.replay
 
 
-def test_a_graph_is_faster_and_do_bench_warns_of_the_eager_model(torch):
+@pytest.fixture
+def eager(torch):
     model = torch.nn.Sequential(*(torch.nn.Linear(256, 256) for _ in range(20))).cuda().requires_grad_(False)
-    eager = functools.partial(model, torch.randn(64, 256, device="cuda"))
+    return functools.partial(model, torch.randn(64, 256, device="cuda"))
+
+
+def test_the_loop_of_a_host_bound_model_is_a_plain_loop(torch, eager):
+    """By turns, since a shared host's speed moves within a second."""
+    pairs = [(warpgauge.measure(eager).loop_ns, loop_ns(torch, eager, 200)) for _ in range(7)]
+    print(pairs)
+    assert statistics.median(ours / plain for ours, plain in pairs) == pytest.approx(1, abs=0.1)
+
+
+def test_a_graph_is_faster_and_do_bench_warns_of_the_eager_model(torch, eager):
     results = [warpgauge.measure(function) for function in [eager, graph_of(torch, eager)]]
     assert results[0].limited_by == "host" and "a CUDA graph would" in str(results[0])
-    assert results[0].loop_ns == pytest.approx(loop_ns(torch, eager, 200), rel=0.15)
     assert warpgauge.compare(*results).verdict == "faster" and causes(results[0]) == causes(results[1]) == set()
     with pytest.warns(RuntimeWarning, match="host-bound"):
         warpgauge.do_bench(eager)
