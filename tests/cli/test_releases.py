@@ -5,10 +5,12 @@ import shutil
 
 import pytest
 from json_schemas import validate
+from kernel_suites import causes, run_suite, spin
 from locations import FIXTURES
 from synthetic_builds import install_fake_compilers
 
 RELEASES = sorted(path for path in (FIXTURES / "releases").iterdir() if path.is_dir())
+SINCE_SECOND = pytest.mark.parametrize("stored", RELEASES[1:], indirect=True, ids=lambda path: path.name)
 RUNS = ["before.json", "after.json"]
 
 
@@ -23,6 +25,13 @@ def times(results):
     return {row["name"]: row["time"] for row in results["benchmarks"] if "time" in row}
 
 
+def compared_ns(name, times):
+    """Python's functions go by their span, which is no less than their busy time."""
+    time = times[name]
+    span_ns = time["span_ns"] if name.startswith("functions/") else 0
+    return max(span_ns, time["median_ns"]) + time.get("write_back_ns", 0)
+
+
 def missing(old, new, place=""):
     """The places where `new` lacks something of `old`. It may have more keys."""
     if isinstance(old, dict) and isinstance(new, dict):
@@ -34,14 +43,16 @@ def missing(old, new, place=""):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_results_keep_every_value(warpgauge, stored, name):
-    assert missing(stored(name), validate("results", warpgauge.json("merge", name))) == []
+    has_failed = any(row["status"] == "failed" for row in stored(name)["benchmarks"])
+    assert missing(stored(name), validate("results", warpgauge.json("merge", name, status=int(has_failed)))) == []
 
 
 def test_results_are_compared_and_reported(warpgauge, stored, tmp_path):
     old, new = (times(stored(name)) for name in RUNS)
     rows = warpgauge.json("compare", *RUNS, status=None)["benchmarks"]
-    ratios = {name: new[name]["median_ns"] / old[name]["median_ns"] for name in old}
-    assert {row["name"]: row["ratio"] for row in rows if "ratio" in row} == pytest.approx(ratios)
+    ratios = {name: compared_ns(name, new) / compared_ns(name, old) for name in old}
+    unscaled = {row["name"]: row["ratio"] * row.get("rescaled_by", 1) for row in rows if "ratio" in row}
+    assert unscaled == pytest.approx(ratios)
     warpgauge("report", *RUNS, "--html", "page.html")
     assert all(name in (tmp_path / "page.html").read_text() for name in new)
 
@@ -78,3 +89,20 @@ def test_a_build_profile_keeps_its_steps_and_takes_more(warpgauge, stored, tmp_p
     steps = json.loads(profile.read_text())["steps"]
     earlier = [step for step in steps if step["file"] != "new.cpp"]
     assert missing(stored("profile.json")["steps"], earlier) == [] and len(steps) == len(earlier) + 1
+
+
+@SINCE_SECOND
+def test_a_cards_calibration_still_counts(warpgauge, stored, fake_machine, tmp_path):
+    cards = tmp_path / ".cache/cards"
+    shutil.rmtree(cards)
+    uuid = run_suite(warpgauge, spin("spin", 200_000))["spin"]["gpu_uuid"]
+    cards.mkdir(exist_ok=True)
+    (tmp_path / "card.json").rename(cards / f"{uuid}.json")
+    assert causes(run_suite(warpgauge, spin("spin", 200_000))["spin"]) == []
+
+
+@SINCE_SECOND
+def test_a_kept_launch_is_explained(warpgauge, stored):
+    [kernel] = warpgauge.json("explain", "launch.json")["kernels"]
+    assert kernel["counters"]["dram_read_bytes"] == stored("launch.json")["launch"]["counters"]["dram__bytes_read.sum"]
+    assert kernel["findings"][0]["kind"] == "bank_conflicts"

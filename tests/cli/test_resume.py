@@ -42,8 +42,9 @@ def state_of(pid):
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
 
 
-def test_a_folder_that_the_first_release_left_half_done(warpgauge, tmp_path):
-    shutil.copytree(FIXTURES / "releases/0.1.0/half_done", tmp_path, dirs_exist_ok=True)
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("releases/*/half_done")), ids=lambda path: path.parent.name)
+def test_a_folder_that_a_release_left_half_done(warpgauge, tmp_path, folder):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     stored = json.loads((tmp_path / "results.json").read_text())
     # The installed plugin may be a later one.
     del stored["machine"]["versions"]["plugin_hash"]
