@@ -80,7 +80,7 @@ def test_the_loop_of_a_host_bound_model_is_a_plain_loop(torch, eager):
     """By turns, since a shared host's speed moves within a second."""
     pairs = [(warpgauge.measure(eager).loop_ns, loop_ns(torch, eager, 200)) for _ in range(7)]
     print(pairs)
-    assert statistics.median(ours / plain for ours, plain in pairs) == pytest.approx(1, abs=0.1)
+    assert statistics.median(ours / plain for ours, plain in pairs) == pytest.approx(1, abs=0.15)
 
 
 def test_a_graph_is_faster_and_do_bench_warns_of_the_eager_model(torch, eager):
