@@ -25,6 +25,8 @@ double number_at(const std::vector<std::string_view>& words, size_t place) {
   return place < words.size() ? parse_real(words[place]).value_or(0) : 0;
 }
 
+double ns_of(const timeval& time) { return static_cast<double>(time.tv_sec * kSecond + time.tv_usec * kMicrosecond); }
+
 // Since the machine and the process started; all but the waits.
 CpuLoad running_totals() {
   enum Column : size_t { kUser = 1, kIdle = 4, kIoWait = 5, kSteal = 8 };
@@ -46,8 +48,9 @@ CpuLoad running_totals() {
   for (const auto whose : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
     rusage usage{};
     getrusage(whose, &usage);
-    for (const timeval& time : {usage.ru_utime, usage.ru_stime})
-      load.own_ns += static_cast<double>(time.tv_sec * kSecond + time.tv_usec * kMicrosecond);
+    load.own_ns += ns_of(usage.ru_utime) + ns_of(usage.ru_stime);
+    load.system_ns += ns_of(usage.ru_stime);
+    load.page_faults += usage.ru_minflt;
     load.preemptions += usage.ru_nivcsw;
   }
   return load;
@@ -103,7 +106,9 @@ CpuLoad CpuLoadWatch::finish() const {
           .stolen_ns = end.stolen_ns - start_.stolen_ns,
           .own_ns = end.own_ns - start_.own_ns,
           .waited_ns = waited_ns,
-          .preemptions = end.preemptions - start_.preemptions};
+          .preemptions = end.preemptions - start_.preemptions,
+          .system_ns = end.system_ns - start_.system_ns,
+          .page_faults = end.page_faults - start_.page_faults};
 }
 
 void allow_for(const CpuLoad& load, Benchmark& row) {
@@ -145,6 +150,19 @@ void allow_for(const CpuLoad& load, Benchmark& row) {
   time.deviation_ns = std::max(time.deviation_ns, time.median_ns * reach / deviations);
   time.ci_low_ns = std::min(time.ci_low_ns, time.median_ns * std::exp(-reach));
   time.ci_high_ns = std::max(time.ci_high_ns, time.median_ns * std::exp(reach));
+}
+
+void note_page_faults(const CpuLoad& load, Benchmark& row) {
+  constexpr double kLargeShare = 0.25;
+  // A fault takes a microsecond or a few, so with fewer the kernel was at something else.
+  constexpr double kLongestFaultNs = 10 * kMicrosecond;
+  const double faulting_ns = std::min(load.system_ns, kLongestFaultNs * static_cast<double>(load.page_faults));
+  if (faulting_ns <= kLargeShare * load.own_ns) return;
+  row.notes.push_back(wg::format(
+      "up to {} of the processor's time went on page faults, because malloc gives freed memory back, and another "
+      "process "
+      "may be spared them. To keep it, set MALLOC_TRIM_THRESHOLD_=4000000000 MALLOC_MMAP_MAX_=0 MALLOC_ARENA_MAX=1",
+      format_percent(faulting_ns / load.own_ns)));
 }
 
 }  // namespace wg::timing

@@ -5,7 +5,7 @@
 
 #include "model/result.hpp"
 
-// What other programs did to a run on the CPU.
+// What other programs and the kernel did to a run on the CPU.
 namespace wg::timing {
 
 // Over a stretch of time, summed over the cores that this process may use, or over its threads.
@@ -19,6 +19,9 @@ struct CpuLoad {
   // Ready to run, without a core.
   double waited_ns = 0;
   int64_t preemptions = 0;
+  // The part of own_ns in the kernel.
+  double system_ns = 0;
+  int64_t page_faults = 0;
 };
 
 // Starts when it is made.
@@ -36,5 +39,7 @@ class CpuLoadWatch {
 
 // If others disturbed the timed row, gives it the cause and an interval that allows for them.
 void allow_for(const CpuLoad& load, Benchmark& row);
+// If mapping fresh memory took much of the time, gives the row a note.
+void note_page_faults(const CpuLoad& load, Benchmark& row);
 
 }  // namespace wg::timing

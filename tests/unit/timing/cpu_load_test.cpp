@@ -41,6 +41,18 @@ TEST(CpuLoad, OurOwnThreadsAreNotBlamed) {
   EXPECT_EQ(verdict({.cores = 64, .others = 1, .waited = 0.5}), Verdict::kTrusted);
 }
 
+TEST(CpuLoad, PageFaultsAreNotedOnlyWhereTheyTakeMuchOfTheTime) {
+  const auto notes = [](double system_ns, int64_t faults) {
+    Benchmark row;
+    note_page_faults({.own_ns = 1e9, .system_ns = system_ns, .page_faults = faults}, row);
+    return row.notes;
+  };
+  EXPECT_TRUE(notes(0.7e9, 400'000).at(0).starts_with("up to 70% "));
+  EXPECT_TRUE(notes(0.1e9, 400'000).empty());
+  // Work that reads files.
+  EXPECT_TRUE(notes(0.7e9, 100).empty());
+}
+
 TEST(CpuLoad, WaitsStealAndFullCoresAreDoubtful) {
   EXPECT_EQ(verdict({.own = 0.8, .others = 0.9, .waited = 0.2, .preemptions = 30}), Verdict::kDoubtful);
   EXPECT_EQ(verdict({.own = 0.8, .stolen = 0.2}), Verdict::kDoubtful);
