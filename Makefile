@@ -130,13 +130,15 @@ bench: all
 	@tools/setup.sh nsys
 	$(PYTHON) bench/run_all.py
 
-# For a machine that already has PyTorch, Triton, CuPy, JAX with its CUDA plugin, and cuda-bench.
+# For a machine that already has PyTorch, Triton, CuPy, JAX with its CUDA plugin, cuda-bench and ncu.
 bench-gpu: all
 	python3 bench/gpu/repeatability.py
 	python3 bench/gpu/intervals.py
 	python3 bench/gpu/decisions.py
 	python3 bench/gpu/autotune.py
 	python3 bench/gpu/variants.py
+	python3 bench/gpu/explaining.py --ncu
+	python3 bench/bench_trace_overhead.py
 	python3 bench/gpu/planted_faults.py
 	python3 bench/gpu/planted_slowdowns.py
 	python3 bench/gpu/do_bench.py
