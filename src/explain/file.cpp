@@ -120,8 +120,7 @@ auto place_in_list(const KernelExplanation& kernel) {
 Explanation explain_file(const Path& path, const Selection& selection) {
   Input input(path);
   const TemporaryFolder folder;
-  const std::string_view start = input.peek(4096);
-  if (trim(start).starts_with('{') && contains(start, "\"card\"")) {
+  if (trim(input.peek(4096)).starts_with('{')) {
     if (selection.kernel || selection.architecture)
       throw Error(wg::format("{} is the recording of one launch", input.name()), "Leave out --filter and --arch.");
     return explain_recording(input, path, folder.path());

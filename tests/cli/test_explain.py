@@ -70,6 +70,12 @@ def test_a_packed_cubin_is_read_from_a_pipe_and_filtered(warpgauge, built):
     assert "1 of 1 kernel." in shown and "1/2 of the rate of floats" in shown and "* 0.1 +" in shown
 
 
+def test_a_launch_is_read_whatever_the_order_of_its_keys(warpgauge, tmp_path):
+    kept = json.loads((FIXTURES / "releases/0.2.0/launch.json").read_text())
+    (tmp_path / "turned.json").write_text(json.dumps(dict(reversed(kept.items())), indent=2))
+    assert warpgauge.json("explain", "turned.json")["kernels"][0]["findings"][0]["kind"] == "bank_conflicts"
+
+
 def test_what_cannot_be_explained_is_named(warpgauge, built, tmp_path):
     cubin = (built / "80.cubin").read_bytes()
     (tmp_path / "cut.cubin").write_bytes(cubin[: len(cubin) // 2])
