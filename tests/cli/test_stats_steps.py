@@ -5,6 +5,7 @@ import random
 
 import pytest
 from json_schemas import validate
+from locations import FIXTURES
 from synthetic_steps import ADD, ALL_REDUCE, GEMM, Program
 from synthetic_traces import Work, write_nsys, write_xspace
 
@@ -513,3 +514,9 @@ def test_what_other_tools_say_of_real_traces(warpgauge, corpus):
     gpt2 = warpgauge.json("stats", corpus / "gpt2/torch_gpt2.trace.json.gz")
     assert "73% of kernel time" in findings(gpt2)["no_tensor_cores"]["detail"]
     assert "profiler" in findings(gpt2)["host_bound"]["caveat"]
+
+
+def test_steps_after_one_of_no_length_lie_inside_the_trace(warpgauge):
+    # The fuzzer made it from a synthetic trace. Its kernels span 49 us.
+    steps = warpgauge.json("stats", FIXTURES / "traces/first-step-of-no-length.json")["steps"]
+    assert 0 < steps["min_ns"] <= steps["mean_ns"] <= steps["max_ns"] <= 49_000

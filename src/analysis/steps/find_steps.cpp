@@ -317,7 +317,7 @@ class StepFinder {
     uint32_t last_end = UINT32_MAX;
     for (const Repetition::Round round : found->rounds) {
       // What came before a first round is not known to be part of it.
-      const bool follows = round.begin == std::exchange(last_end, round.end);
+      const bool follows = round.begin == std::exchange(last_end, round.end) && !plan.steps.empty();
       const int64_t free_at_ns = plan.steps.empty() ? INT64_MIN : plan.steps.back().end_ns;
       const int64_t start_ns =
           follows ? free_at_ns : std::max(free_at_ns, device_.activities[kernels[round.begin]].start_ns);
