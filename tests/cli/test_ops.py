@@ -169,7 +169,7 @@ def test_trace_sees_ops_shapes_lines_and_waits(warpgauge, program, tmp_path):
     # PyTorch's exception costs the first call its op, and the second is not asked for its shapes.
     assert stats["ops"]["unattributed"] == [{"name": "relu", "count": 1, "time_ns": 2000}]
     assert stats["ops"]["unpriced"] == [{"name": "aten::relu", "count": 1, "time_ns": 2000}]
-    assert result.stderr.count("has no sizes") == 1
+    assert result.stderr.count("has no strides") == 1
     assert {group["name"]: group["count"] for group in stats["groups"]}["forward"] == 2
     events = json.loads((tmp_path / "p.json").read_text())["traceEvents"]
     latest = sorted((e for e in events if e["ph"] == "X" and "stream" not in e.get("args", {})), key=lambda e: e["ts"])

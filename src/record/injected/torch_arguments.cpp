@@ -51,7 +51,6 @@ bool find_argument_functions(void* library) {
 }
 
 bool append_arguments(const torch::RecordFunction& op, std::string_view name, std::string& text) {
-  // Our copy of the C++ runtime cannot clean up for another's exception, so nothing may need that during this call.
   const Shapes sizes = input_sizes(op, name == "aten::cat");
   std::vector<std::string> types = input_types(op);
   const size_t count = types.size();

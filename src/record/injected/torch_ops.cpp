@@ -1,5 +1,7 @@
 #include "record/injected/torch_ops.hpp"
 
+#include <unwind.h>
+
 #include <unordered_set>
 #include <utility>
 
@@ -126,6 +128,8 @@ void observe_torch() {
       !find(library, "_ZNK2at14RecordFunction4nameEv", op_name)) {
     return;
   }
+  // PyTorch's exceptions pass through our frames, and our own copy of the unwinder aborts unless it has run before.
+  _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
   knows_arguments = find_argument_functions(library) &&
                     find(library, "_ZN3c104impl20TorchDispatchModeTLS9stack_lenEv", dispatch_modes);
   observers = {observe(torch::kFunctionScope, {start_op<false>, end_op}),

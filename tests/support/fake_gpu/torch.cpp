@@ -34,7 +34,11 @@ struct IValue {
   bool isIntList() const;
 };
 
-IntArrayRef TensorImpl::strides_custom() const { return {strides.data(), strides.size()}; }
+IntArrayRef TensorImpl::strides_custom() const {
+  if (strides.size() != sizes.size()) throw std::runtime_error("this tensor has no strides");
+  return {strides.data(), strides.size()};
+}
+
 bool IValue::isTensorList() const { return false; }
 bool IValue::isIntList() const { return false; }
 
@@ -108,10 +112,7 @@ namespace torch::profiler::impl {
 
 std::vector<std::vector<int64_t>> inputSizes(const at::RecordFunction& op, bool /*flatten*/) {
   std::vector<std::vector<int64_t>> sizes;
-  for (size_t i = 0; i < op.input_count; ++i) {
-    if (op.inputs[i].tensor == nullptr) throw std::runtime_error("a nested tensor has no sizes");
-    sizes.push_back(op.inputs[i].tensor->sizes);
-  }
+  for (size_t i = 0; i < op.input_count; ++i) sizes.push_back(op.inputs[i].tensor->sizes);
   return sizes;
 }
 
@@ -147,7 +148,8 @@ void backward(int m, int n, int k, int duration_ns, int sequence) {
 }
 
 void nested_relu() {
-  const at::RecordFunction op(at::kFunction, "aten::relu", {{nullptr}});
+  const c10::TensorImpl nested{{2, 3}, {}};
+  const at::RecordFunction op(at::kFunction, "aten::relu", {{&nested}});
   fake_launch("relu", 2000, nullptr);
 }
 
