@@ -14,6 +14,8 @@ namespace {
 // How a loop's mean varies between processes where the host sets its pace, and where a rested card does.
 constexpr double kHostFloor = 0.06;
 constexpr double kDeviceFloor = 0.02;
+// A shared host keeps one speed for tens of milliseconds, so its wandering shows between this many parts of a loop.
+constexpr int64_t kStretches = 3;
 // What a batch's start and wait can cost beyond the host's time for its first call, and how much that varies.
 constexpr double kLongestEndsNs = 100 * kMicrosecond;
 constexpr double kEndsDeviationNs = 5 * kMicrosecond;
@@ -27,9 +29,10 @@ constexpr double kLimitingRatio = 1.15;
 
 struct LoopBudget {
   int64_t batch_ns = 0;
-  // It stops after the first of these if the device sets a steady pace, and else after the second.
+  // It stops after the first of these if the device sets a steady pace, and after the last if the host's speed wanders.
   int64_t steady_ns = 0;
-  int64_t most_ns = 0;
+  int64_t usual_ns = 0;
+  int64_t wandering_ns = 0;
 };
 
 LoopBudget budget_for(const Plan& plan, Launcher launcher) {
@@ -37,10 +40,14 @@ LoopBudget budget_for(const Plan& plan, Launcher launcher) {
   LoopBudget budget = launcher == Launcher::kOurs ? LoopBudget{kMillisecond, kMillisecond, kMillisecond}
                                                   : LoopBudget{4 * kMillisecond, 8 * kMillisecond, 100 * kMillisecond};
   if (plan.mode == Mode::kSustained) budget = {plan.policy.batch_ns, plan.policy.period_ns, plan.policy.period_ns};
-  const int64_t usual_ns = plan.mode == Mode::kBurst ? plan.policy.max_time_ns : INT64_MAX;
-  const int64_t allowed_ns = plan.limits.target_time_ns.value_or(plan.limits.max_time_ns.value_or(usual_ns));
-  for (int64_t* part : {&budget.batch_ns, &budget.steady_ns, &budget.most_ns})
+  const bool is_burst = plan.mode == Mode::kBurst;
+  const std::optional<int64_t> asked_ns =
+      plan.limits.target_time_ns ? plan.limits.target_time_ns : plan.limits.max_time_ns;
+  const int64_t allowed_ns = asked_ns.value_or(is_burst ? plan.policy.max_time_ns : INT64_MAX);
+  for (int64_t* part : {&budget.batch_ns, &budget.steady_ns, &budget.usual_ns})
     *part = std::min(*part, allowed_ns / kPartsOfARun);
+  const bool has_time = launcher == Launcher::kUsers && is_burst && !asked_ns && plan.limits.race != true;
+  budget.wandering_ns = (has_time ? kStretches : 1) * budget.usual_ns;
   return budget;
 }
 
@@ -77,7 +84,22 @@ struct LoopFigures {
   double error_ns = 0;
   double host_ns = 0;
   double total_ns = 0;
+  // From 0 to 1. A host that nearly sets the pace here does so in a slower process.
+  double host_weight = 0;
+  // The deviation of the host's speed, which many batches do not average out as they do chance.
+  double wander_ns = 0;
 };
+
+double wander_of(std::span<const double> means, double mean_ns, std::optional<double> wall_ns) {
+  // One call alone, with its wait, cannot beat a loop unless the host was faster then.
+  std::vector<double> paces = {std::min(wall_ns.value_or(mean_ns), mean_ns)};
+  const size_t count = std::min<size_t>(kStretches, means.size());
+  for (size_t i = 0; i < count; ++i) {
+    const size_t begin = i * means.size() / count;
+    paces.push_back(mean(means.subspan(begin, (i + 1) * means.size() / count - begin)));
+  }
+  return standard_deviation(paces);
+}
 
 LoopFigures figures_of(std::span<const LoopBatch> batches, std::optional<double> wall_ns) {
   if (batches.size() > 1) batches = batches.subspan(1);
@@ -105,6 +127,8 @@ LoopFigures figures_of(std::span<const LoopBatch> batches, std::optional<double>
   figures.host_ns /= calls;
   const auto count = static_cast<double>(means.size());
   figures.error_ns = std::hypot(standard_deviation(means) / std::sqrt(count), kEndsDeviationNs * count / calls);
+  figures.host_weight = std::clamp((figures.host_ns / figures.mean_ns - 0.5) / (kLaunchingShare - 0.5), 0.0, 1.0);
+  figures.wander_ns = figures.host_weight * wander_of(means, figures.mean_ns, wall_ns);
   return figures;
 }
 
@@ -133,6 +157,7 @@ std::vector<LoopBatch> sample_loop(const std::function<LoopBatch(int64_t)>& run,
   const bool is_slow = batches[0].total_ns >= kLongestInBatches * static_cast<double>(budget.batch_ns);
   if (is_slow && 2 * guess_ns >= batches[0].total_ns / 2 && !has_rare_calls) return batches;
   const bool may_be_steady = !has_long_samples(row);
+  bool has_wandered = false;
   for (int64_t calls = 0;;) {
     const int64_t left = std::max<int64_t>(2, allowed_calls - calls);
     batches.push_back(run(std::min(left, calls_for(figures_of(batches, wall_ns).mean_ns))));
@@ -140,7 +165,10 @@ std::vector<LoopBatch> sample_loop(const std::function<LoopBatch(int64_t)>& run,
     const LoopFigures so_far = figures_of(batches, wall_ns);
     const bool is_steady =
         so_far.host_ns < so_far.mean_ns / 2 && so_far.error_ns <= kSteady * so_far.mean_ns && may_be_steady;
-    const bool is_long_enough = so_far.total_ns >= static_cast<double>(is_steady ? budget.steady_ns : budget.most_ns);
+    has_wandered = has_wandered || (so_far.total_ns >= static_cast<double>(budget.usual_ns) &&
+                                    so_far.wander_ns > kHostFloor * so_far.mean_ns);
+    const int64_t wanted_ns = is_steady ? budget.steady_ns : has_wandered ? budget.wandering_ns : budget.usual_ns;
+    const bool is_long_enough = so_far.total_ns >= static_cast<double>(wanted_ns);
     if (calls >= allowed_calls || (is_long_enough && calls >= fewest_calls)) return batches;
   }
 }
@@ -150,10 +178,8 @@ void add_loop(std::span<const LoopBatch> batches, const Plan& plan, Benchmark& r
   const LoopFigures figures = figures_of(batches, time.wall_ns);
   time.loop_ns = std::round(figures.mean_ns);
   time.host_ns = std::round(figures.host_ns);
-  // A host that nearly sets the pace here does so in a slower process.
-  const double near_host = std::clamp((figures.host_ns / figures.mean_ns - 0.5) / (kLaunchingShare - 0.5), 0.0, 1.0);
-  const double share = std::max({kDeviceFloor, plan.policy.floor.share, near_host * kHostFloor});
-  set_loop_interval(time, std::hypot(figures.error_ns, share * figures.mean_ns));
+  const double share = std::max({kDeviceFloor, plan.policy.floor.share, figures.host_weight * kHostFloor});
+  set_loop_interval(time, std::hypot(figures.error_ns, figures.wander_ns, share * figures.mean_ns));
 }
 
 bool host_sets_pace(const Benchmark& row) {

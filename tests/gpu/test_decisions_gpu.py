@@ -77,10 +77,13 @@ def eager(torch):
 
 
 def test_the_loop_of_a_host_bound_model_is_a_plain_loop(torch, eager):
-    """By turns, since a shared host's speed moves within a second."""
-    pairs = [(warpgauge.measure(eager).loop_ns, loop_ns(torch, eager, 200)) for _ in range(7)]
-    print(pairs)
-    assert statistics.median(ours / plain for ours, plain in pairs) == pytest.approx(1, abs=0.15)
+    """By turns, since a shared host can change its speed by half, many times a second."""
+    pairs = [(warpgauge.measure(eager), loop_ns(torch, eager, 500)) for _ in range(9)]
+    times = [ours.to_dict()["benchmarks"][0]["time"] for ours, _ in pairs]
+    intervals = [(each["loop_ci_low_ns"], each["loop_ci_high_ns"]) for each in times]
+    print([(ours.loop_ns, plain) for ours, plain in pairs], intervals)
+    assert statistics.fmean(ours.loop_ns / plain for ours, plain in pairs) == pytest.approx(1, abs=0.15)
+    assert sum(low <= plain <= high for low, high in intervals for _, plain in pairs) >= 0.7 * len(pairs) ** 2
 
 
 def test_a_graph_is_faster_and_do_bench_warns_of_the_eager_model(torch, eager):

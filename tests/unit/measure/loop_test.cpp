@@ -1,0 +1,93 @@
+#include "measure/loop.hpp"
+
+#include <gtest/gtest.h>
+
+#include "base/random.hpp"
+#include "base/units.hpp"
+
+namespace wg::measure {
+namespace {
+
+constexpr double kFastCallNs = 450 * kMicrosecond;
+
+// Launches a model of 150 us. Like a virtual machine on shared cores, it has two speeds and keeps each for a while.
+class Host {
+ public:
+  Host(double slowdown, double stay_ns) : slowdown_(slowdown), stay_ns_(stay_ns) {}
+
+  Time time_loop(const Limits& limits = {}) {
+    Plan plan{.limits = limits};
+    plan.policy.max_time_ns = kSecond;
+    Benchmark row;
+    row.experiment.emplace();
+    row.trust.emplace();
+    row.time = {.median_ns = 150 * kMicrosecond};
+    row.time->samples_ns = {row.time->median_ns};
+    row.time->wall_ns = run(1).total_ns;
+    // The samples, which come between the two.
+    run(1000);
+    const std::vector<LoopBatch> batches =
+        sample_loop([&](int64_t calls) { return run(calls); }, row, plan, Launcher::kUsers);
+    looped_ns = 0;
+    for (const LoopBatch& batch : batches) looped_ns += batch.total_ns;
+    add_loop(batches, plan, row);
+    return *row.time;
+  }
+
+  double looped_ns = 0;
+
+ private:
+  LoopBatch run(int64_t calls) {
+    double ns = 0;
+    for (int64_t i = 0; i < calls; ++i) {
+      const double call_ns = kFastCallNs * (is_slow_ ? slowdown_ : 1);
+      if (random_.uniform() < call_ns / stay_ns_) is_slow_ = !is_slow_;
+      ns += call_ns;
+    }
+    return {calls, ns, ns + 10 * kMicrosecond};
+  }
+
+  double slowdown_;
+  double stay_ns_;
+  bool is_slow_ = false;
+  Random random_{1};
+};
+
+// Not 95%: a host that keeps one speed for a whole loop leaves no sign of the other.
+TEST(Loop, TheIntervalMostlyHoldsOnAHostOfTwoSpeeds) {
+  constexpr int kTrials = 400;
+  for (const double stay_ms : {10, 25, 50}) {
+    Host host(1.6, stay_ms * kMillisecond);
+    int held = 0;
+    for (int trial = 0; trial < kTrials; ++trial) {
+      const Time first = host.time_loop();
+      const Time rerun = host.time_loop();
+      held += first.loop_ci_low_ns <= rerun.loop_ns && rerun.loop_ns <= first.loop_ci_high_ns;
+    }
+    EXPECT_GE(held, 0.8 * kTrials) << stay_ms;
+  }
+}
+
+TEST(Loop, ASteadyHostCostsNeitherTimeNorWidth) {
+  Host host(1, kSecond);
+  const Time time = host.time_loop();
+  EXPECT_NEAR(*time.loop_ns, kFastCallNs, 0.002 * kFastCallNs);
+  // Two processes that each deviate by 6%.
+  EXPECT_NEAR(*time.loop_ci_high_ns / *time.loop_ns, 1 + 1.96 * 1.414 * 0.06, 0.002);
+  EXPECT_LT(host.looped_ns, 115 * kMillisecond);
+}
+
+TEST(Loop, OnlyWithoutALimitDoesAWanderingHostGetLonger) {
+  Host host(1.6, 50 * kMillisecond);
+  double longest_ns = 0;
+  for (int trial = 0; trial < 20; ++trial) {
+    host.time_loop({.max_time_ns = kSecond});
+    EXPECT_LT(host.looped_ns, 120 * kMillisecond);
+    host.time_loop();
+    longest_ns = std::max(longest_ns, host.looped_ns);
+  }
+  EXPECT_NEAR(longest_ns, 310 * kMillisecond, 15 * kMillisecond);
+}
+
+}  // namespace
+}  // namespace wg::measure
