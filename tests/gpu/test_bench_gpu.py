@@ -73,6 +73,7 @@ def test_a_graph_wins_by_its_loop_and_the_backward_pass_is_timed_alone():
     assert backward["median_ns"] / forward["median_ns"] == pytest.approx(2, rel=0.15)
 
 
+@pytest.mark.shares_gpu
 def test_jax_variants_take_turns():
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")
@@ -89,6 +90,7 @@ def test_jax_variants_take_turns():
         assert result.records()[1]["speedup"] > 0.1 and result.records()[1]["timer"] == "cupti"
 
 
+@pytest.mark.shares_gpu
 def test_in_a_suite_a_fault_costs_one_row(warpgauge):
     pytest.importorskip("cupy")
     source = """

@@ -265,6 +265,7 @@ def test_digest_says_which_spilling_kernels_ran(spin):
     assert uses == {"spin": ("may_spill", 20_000), "loser": ("never_ran", 0)}
 
 
+@pytest.mark.shares_gpu
 def test_digest_tells_xlas_losing_candidates_from_its_choices(tmp_path):
     program = ROOT / "tests/gpu/programs/jax_spills.py"
     code = f"""
