@@ -156,7 +156,7 @@ Table kernel_table(const Change& change, double threshold, size_t top) {
                           kernel.new_count > 0 ? format_duration(kernel.new_ns) : "",
                           (gained > 0 ? "+" : "") + format_duration(gained, 3), note});
   }
-  if (left_out > 0) table.rows.push_back({Cell(more_rows(left_out), Style::kDim)});
+  table.left_out = left_out;
   table.drop_empty_columns();
   return table;
 }

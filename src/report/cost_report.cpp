@@ -160,7 +160,7 @@ std::string module_list_text(const std::vector<ModuleCost>& costs, const Termina
                           cost.unpriced.empty() ? "" : format_count(std::ssize(cost.unpriced)),
                           Path(cost.file.value_or("")).filename().string()});
   }
-  if (costs.size() > top) table.rows.push_back({"", more_rows(costs.size() - top), "", "", "", ""});
+  table.left_out = beyond(costs.size(), top);
   table.drop_empty_columns();
   return wg::format("The costliest of {} is {}.\n\n", plural(std::ssize(costs), "module"),
                     terminal.paint(printable(costs[0].module), Style::kBold)) +

@@ -38,8 +38,7 @@ Table table_of_ranks(std::vector<RankTime> ranks) {
     table.rows.push_back({std::to_string(rank.rank), rank.host, format_duration(rank.time_ns), known(rank.compute_ns),
                           known(rank.exposed_communication_ns)});
   }
-  if (ranks.size() > kMostRanksOrCollectives)
-    table.rows.push_back({"", {more_rows(ranks.size() - kMostRanksOrCollectives), Style::kDim}, "", "", ""});
+  table.left_out = beyond(ranks.size(), kMostRanksOrCollectives);
   table.drop_empty_columns();
   return table;
 }
@@ -59,9 +58,7 @@ Table table_of_collectives(std::span<const CollectiveTime> collectives) {
                           format_bytes(each.wire_bytes), format_duration(each.transfer_ns),
                           format_duration(each.waiting_ns), format_si(each.bus_bytes_per_s, "B/s")});
   }
-  if (collectives.size() > kMostRanksOrCollectives)
-    table.rows.push_back(
-        {{more_rows(collectives.size() - kMostRanksOrCollectives), Style::kDim}, "", "", "", "", "", "", ""});
+  table.left_out = beyond(collectives.size(), kMostRanksOrCollectives);
   return table;
 }
 

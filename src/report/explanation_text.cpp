@@ -145,7 +145,7 @@ Table kernels_table(const std::vector<ListedKernel>& listed, size_t rows) {
                           format_bytes(*kernel->shared_memory_bytes), format_bytes(*kernel->local_memory_bytes),
                           kernel->occupancy ? format_percent(*kernel->occupancy) : "", kinds_of(*kernel)});
   }
-  if (listed.size() > rows) table.rows.push_back({Cell(more_rows(listed.size() - rows), Style::kDim)});
+  table.left_out = beyond(listed.size(), rows);
   table.drop_empty_columns();
   return table;
 }

@@ -4,6 +4,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "model/version.hpp"
+#include "report/figures.hpp"
 
 WG_EMBEDDED(page_css)
 WG_EMBEDDED(page_js)
@@ -76,7 +77,12 @@ std::string to_html(const Table& table) {
     }
     html += "</tr>\n";
   }
-  return html + "</tbody></table></div>\n";
+  html += "</tbody>";
+  if (table.left_out > 0) {
+    html += wg::format("<tfoot><tr><td colspan=\"{}\">{}</td></tr></tfoot>", table.columns.size(),
+                       more_rows(table.left_out));
+  }
+  return html + "</table></div>\n";
 }
 
 std::string json_element(std::string_view id, std::string_view json) {

@@ -174,8 +174,7 @@ Table diff_table(const ModuleDiff& diff, size_t top) {
   }
   for (const ModuleChange* change : shown) table.rows.push_back(row_of(*change, diff.has_times()));
   table.drop_empty_columns();
-  if (shown.size() < diff.changes.size())
-    table.rows.push_back({Cell(more_rows(diff.changes.size() - shown.size()), Style::kDim)});
+  table.left_out = diff.changes.size() - shown.size();
   return table;
 }
 

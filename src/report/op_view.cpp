@@ -27,7 +27,7 @@ Table unpriced_table(const OpTable& ops, size_t top) {
     table.rows.push_back({format_duration(entry->time_ns, 3), format_times(entry->count),
                           is_op ? "no rule or shapes" : "no op", is_op ? entry->name : short_kernel_name(entry->name)});
   }
-  if (entries.size() > top) table.rows.push_back({"", "", "", {more_rows(entries.size() - top), Style::kDim}});
+  table.left_out = beyond(entries.size(), top);
   return table;
 }
 

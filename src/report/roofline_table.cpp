@@ -62,8 +62,7 @@ Table roofline_table(const std::vector<RooflineRow>& groups, std::string title, 
                           format_gigabytes(row.bytes_per_s), row.roof_share ? format_percent(*row.roof_share) : "",
                           bound, row.name, short_source(row.source)});
   }
-  if (groups.size() > top)
-    table.rows.push_back({"", "", "", "", "", "", "", {more_rows(groups.size() - top), Style::kDim}});
+  table.left_out = beyond(groups.size(), top);
   table.drop_empty_columns();
   return table;
 }
@@ -120,8 +119,7 @@ std::string roofline_text(const Roofline& roofline, RowLimit limit, const Termin
     table.rows.push_back(
         {format_duration(kernel.time_ns, 3), format_times(kernel.count), short_kernel_name(kernel.name)});
   }
-  if (roofline.unattributed.size() > top)
-    table.rows.push_back({"", "", {more_rows(roofline.unattributed.size() - top), Style::kDim}});
+  table.left_out = beyond(roofline.unattributed.size(), top);
   return text + "\n" + limit.to_terminal(table, terminal, indent);
 }
 

@@ -161,9 +161,7 @@ std::string top_kernels(const Benchmark& row, const Terminal& terminal) {
                           short_kernel_name(kernel.name),
                           {row.kernels.size() > 1 ? resources(kernel) : "", Style::kDim}});
   }
-  if (row.kernels.size() > kKernelsOfARow) {
-    table.rows.push_back({"", "", "", {more_rows(row.kernels.size() - kKernelsOfARow), Style::kDim}});
-  }
+  table.left_out = beyond(row.kernels.size(), kKernelsOfARow);
   table.drop_empty_columns();
   return to_terminal(table, terminal, "  ");
 }

@@ -120,8 +120,7 @@ Table collective_table(const RankStats& ranks, size_t rows) {
                                 optional_time(row.transfer_ns), optional_time(row.waiting_ns),
                                 format_gigabytes(row.bus_bytes_per_s), row.name});
   }
-  if (shown < ranks.collectives.size())
-    collectives.rows.push_back({"", "", "", "", "", "", "", more_rows(ranks.collectives.size() - shown)});
+  collectives.left_out = beyond(ranks.collectives.size(), shown);
   collectives.drop_empty_columns();
   return collectives;
 }
@@ -135,7 +134,7 @@ Table rank_table(const RankStats& ranks, size_t rows) {
     devices.rows.push_back({shown_time(rank.transfer_ns), shown_time(rank.waiting_ns), format_count(rank.last_count),
                             shown_time(rank.caused_waiting_ns), rank.device});
   }
-  if (rows < worst.size()) devices.rows.push_back({"", "", "", "", more_rows(worst.size() - rows)});
+  devices.left_out = beyond(worst.size(), rows);
   return devices;
 }
 
@@ -152,7 +151,7 @@ Table op_change_table(const StepPair& pair, size_t rows) {
   Table ops = change_table(pair.by_op ? "Op, in a step" : "Kernel, in a step");
   for (const StepChange& change : std::span(pair.ops).first(std::min(pair.ops.size(), rows)))
     ops.rows.push_back(change_row(change, change.name));
-  if (rows < pair.ops.size()) ops.rows.push_back({"", "", "", more_rows(pair.ops.size() - rows)});
+  ops.left_out = beyond(pair.ops.size(), rows);
   return ops;
 }
 

@@ -120,6 +120,37 @@ std::string take_fitting(std::string& text, size_t width) {
   return front;
 }
 
+std::string terminal_text(const Table& table, const Terminal& terminal, std::string_view indent, const char* hint) {
+  if (table.columns.empty()) return {};
+  auto lines = all_lines(table);
+  if (std::ranges::all_of(lines[0], [](const Cell& title) { return title.text.empty(); })) lines.erase(lines.begin());
+  // print() would escape them too, but only after the columns have been lined up.
+  for (auto& line : lines) {
+    for (Cell& cell : line) cell.text = escape_workflow_commands(printable(cell.text));
+  }
+  const size_t room = terminal.width - std::min(terminal.width, indent.size());
+  const std::vector<Slot> slots = lay_out(table, lines, room, terminal.must_fit);
+  for (const Slot& slot : slots) cut_cells(lines, slot, terminal.must_fit);
+
+  std::string text;
+  for (auto& line : lines) {
+    do {
+      std::string shown(indent);
+      for (const Slot& slot : slots) {
+        Cell& cell = line[slot.index];
+        const std::string content = take_fitting(cell.text, slot.width);
+        const size_t padding = slot.width - display_width(content);
+        const size_t before = slot.column->align == Align::kRight ? padding : 0;
+        shown.append(before, ' ').append(terminal.paint(content, cell.style)).append(padding - before + kGap, ' ');
+      }
+      text.append(shown, 0, shown.find_last_not_of(' ') + 1).append("\n");
+    } while (std::ranges::any_of(slots, [&](const Slot& slot) { return !line[slot.index].text.empty(); }));
+  }
+  if (table.left_out > 0)
+    text += wg::format("{}{}\n", indent, terminal.paint(more_rows(table.left_out) + hint, Style::kDim));
+  return text;
+}
+
 std::string joined_line(const std::vector<Cell>& line, std::string (*escape)(std::string_view), std::string_view gap) {
   std::vector<std::string> escaped;
   escaped.reserve(line.size());
@@ -148,44 +179,12 @@ std::string RowLimit::to_terminal(const Table& table, const Terminal& terminal, 
   return is_top ? to_terminal_with_top(table, terminal, indent) : report::to_terminal(table, terminal, indent);
 }
 
-std::string to_terminal_with_top(Table table, const Terminal& terminal, std::string_view indent) {
-  if (table.rows.empty()) return to_terminal(table, terminal, indent);
-  std::string last;
-  for (const Cell& cell : table.rows.back()) last += cell.text;
-  if (!glob_match("and * more", last)) return to_terminal(table, terminal, indent);
-  // In a cell it would widen its column, or be cut itself.
-  table.rows.pop_back();
-  return to_terminal(table, terminal, indent) +
-         wg::format("{}{}\n", indent, terminal.paint(last + kTopHint, Style::kDim));
+std::string to_terminal_with_top(const Table& table, const Terminal& terminal, std::string_view indent) {
+  return terminal_text(table, terminal, indent, kTopHint);
 }
 
 std::string to_terminal(const Table& table, const Terminal& terminal, std::string_view indent) {
-  if (table.columns.empty()) return {};
-  auto lines = all_lines(table);
-  if (std::ranges::all_of(lines[0], [](const Cell& title) { return title.text.empty(); })) lines.erase(lines.begin());
-  // print() would escape them too, but only after the columns have been lined up.
-  for (auto& line : lines) {
-    for (Cell& cell : line) cell.text = escape_workflow_commands(printable(cell.text));
-  }
-  const size_t room = terminal.width - std::min(terminal.width, indent.size());
-  const std::vector<Slot> slots = lay_out(table, lines, room, terminal.must_fit);
-  for (const Slot& slot : slots) cut_cells(lines, slot, terminal.must_fit);
-
-  std::string text;
-  for (auto& line : lines) {
-    do {
-      std::string shown(indent);
-      for (const Slot& slot : slots) {
-        Cell& cell = line[slot.index];
-        const std::string content = take_fitting(cell.text, slot.width);
-        const size_t padding = slot.width - display_width(content);
-        const size_t before = slot.column->align == Align::kRight ? padding : 0;
-        shown.append(before, ' ').append(terminal.paint(content, cell.style)).append(padding - before + kGap, ' ');
-      }
-      text.append(shown, 0, shown.find_last_not_of(' ') + 1).append("\n");
-    } while (std::ranges::any_of(slots, [&](const Slot& slot) { return !line[slot.index].text.empty(); }));
-  }
-  return text;
+  return terminal_text(table, terminal, indent, "");
 }
 
 std::string to_markdown(const Table& table) {
@@ -197,7 +196,7 @@ std::string to_markdown(const Table& table) {
     for (const Column& column : table.columns) text += column.align == Align::kRight ? "|--:" : "|:--";
     text += "|\n";
   }
-  return text;
+  return table.left_out > 0 ? wg::format("{}| {} |\n", text, more_rows(table.left_out)) : text;
 }
 
 std::string to_csv(const Table& table) {

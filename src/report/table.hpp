@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,10 +35,14 @@ struct Table {
   std::vector<std::vector<Cell>> rows;
   // Patterns for the titles of the columns that go when the table must fit, least useful first. The others stay.
   std::vector<std::string_view> drop_order;
+  // Rows that there was no room for. A line under the table counts them.
+  size_t left_out = 0;
 
   // Removes the columns in which no row has any text.
   void drop_empty_columns();
 };
+
+inline size_t beyond(size_t count, size_t limit) { return count - std::min(count, limit); }
 
 inline Column benchmark_column() { return {.title = "Benchmark", .shrinks = true, .stays_whole = true}; }
 
@@ -56,8 +61,8 @@ struct RowLimit {
   std::string to_terminal(const Table& table, const Terminal& terminal, std::string_view indent) const;
 };
 
-// For a table that --top may have cut: its row "and 5 more" becomes a line that says how to see them.
-std::string to_terminal_with_top(Table table, const Terminal& terminal, std::string_view indent = {});
+// For a table that --top may have cut: the line "and 5 more" also says how to see them.
+std::string to_terminal_with_top(const Table& table, const Terminal& terminal, std::string_view indent = {});
 std::string to_markdown(const Table& table);
 std::string to_csv(const Table& table);
 
