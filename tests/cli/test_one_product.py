@@ -298,6 +298,12 @@ def test_mistakes_get_a_remedy_and_change_no_file(warpgauge, inputs):
         assert files() == before, line
 
 
+def test_a_suite_is_told_that_modules_do_not_race(warpgauge, inputs):
+    (inputs / "race.toml").write_text('[[benchmark]]\nfile = "m.hlo"\nrace = true\n')
+    assert "race does nothing" in warpgauge("run", "race.toml", "--list").stderr
+    assert warpgauge("run", "suites/all.toml", "--list").stderr == ""
+
+
 def test_the_reference_has_no_code_span_that_swallows_a_quote(warpgauge):
     assert not re.search(r"`--[a-z-]+'`", warpgauge("man", "--format=markdown").stdout)
 

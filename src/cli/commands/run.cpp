@@ -1,6 +1,7 @@
 #include "cli/commands/run.hpp"
 
 #include "base/error.hpp"
+#include "base/terminal.hpp"
 #include "cli/commands/against.hpp"
 #include "cli/commands/distributed.hpp"
 #include "cli/commands/hlo_options.hpp"
@@ -46,9 +47,13 @@ std::vector<suite::Job> with_variants(std::vector<suite::Job> jobs, const Argume
 }
 
 void check_race(const std::vector<suite::Job>& jobs, const Arguments& arguments) {
-  if (!arguments.enabled("race") || std::ranges::count(jobs, "hlo", &suite::Job::kind) < std::ssize(jobs)) return;
-  throw Error("--race does not go with modules",
-              "Leave it out: each module and set of flags runs in its own processes.");
+  const auto is_module = [](const suite::Job& job) { return job.kind == "hlo"; };
+  const auto races = [](const suite::Job& job) { return job.settings.limits.race == true; };
+  if (!std::ranges::all_of(jobs, is_module) || std::ranges::none_of(jobs, races)) return;
+  const std::string reason = "each module and set of flags runs in its own processes";
+  if (arguments.enabled("race")) throw Error("--race does not go with modules", "Leave it out: " + reason + ".");
+  // It may be meant for entries that a filter left out.
+  print_warning("the suite's race does nothing here, since " + reason);
 }
 
 int run_benchmarks(const Arguments& arguments) {
