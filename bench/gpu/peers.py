@@ -100,18 +100,18 @@ class Trial:
             self.figures["nvbench"][result["name"]]["ns"] = 1e9 * float(seconds)
 
 
-def main(state: str, scratch: Path, output: Path) -> None:
+def main(state: str, scratch: Path, output: Path, with_gpt2: bool) -> None:
     sys.stdin.readline()
     torch.backends.cuda.matmul.allow_tf32 = False
-    gpt2_step = gpt2_in_jax.make_step(scratch / "gpt2.executable")
     workloads: dict[str, Launch] = {
         "f16 256^3": product(256, 256, 256, torch.float16),
         "f32 1024x1024x2048": product(1024, 1024, 2048, torch.float32),
         "bf16 4096^3": product(4096, 4096, 4096, torch.bfloat16),
         "bf16 8192^3": product(8192, 8192, 8192, torch.bfloat16),
         "copy 256 MiB": copy(2**28),
-        GPT2: gpt2_step,
     }
+    if with_gpt2:
+        workloads[GPT2] = gpt2_in_jax.make_step(scratch / "gpt2.executable")
     trial = Trial(state)
     for name, launch in workloads.items():
         launch()
@@ -126,10 +126,11 @@ def main(state: str, scratch: Path, output: Path) -> None:
             trial.begin()
             trial.end("warpgauge's engine", name, warpgauge.measure(launch, device="gpu").median_ns)
     output.write_text(json.dumps(trial.figures))
-    trial.begin()
-    trial.end("JAX's profiler", GPT2, gpt2_in_jax.profiled_busy_ns(gpt2_step))
-    output.write_text(json.dumps(trial.figures))
+    if with_gpt2:
+        trial.begin()
+        trial.end("JAX's profiler", GPT2, gpt2_in_jax.profiled_busy_ns(workloads[GPT2]))
+        output.write_text(json.dumps(trial.figures))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))
+    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), "--no-gpt2" not in sys.argv)

@@ -56,7 +56,8 @@ def run_ours(options: argparse.Namespace, scratch: Path, figures: Figures) -> No
         figures.setdefault(OURS, {}).setdefault(name, []).append(figure)
 
     # The process that fills the cache does its own autotuning.
-    record(UNPINNED, warpgauge("--filter", GPT2, *pinned)["benchmarks"][0])
+    if options.gpt2_trials:
+        record(UNPINNED, warpgauge("--filter", GPT2, *pinned)["benchmarks"][0])
     command = [sys.executable, str(HERE / "load.py")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as loader:
         assert loader.stdin and loader.stdout
@@ -67,12 +68,14 @@ def run_ours(options: argparse.Namespace, scratch: Path, figures: Figures) -> No
                 record(name, warpgauge(*arguments)["benchmarks"][0])
 
 
-def run_peers(trials: int, scratch: Path, figures: Figures) -> None:
+def run_peers(options: argparse.Namespace, scratch: Path, figures: Figures) -> None:
     environment = {**os.environ, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT / "python")]))
-    outputs = [scratch / f"peers{trial}.json" for trial in range(trials)]
+    outputs = [scratch / f"peers{trial}.json" for trial in range(options.peer_trials)]
+    flags = [] if options.gpt2_trials else ["--no-gpt2"]
     commands = [
-        [sys.executable, HERE / "peers.py", STATES[trial % 2], scratch, output] for trial, output in enumerate(outputs)
+        [sys.executable, HERE / "peers.py", STATES[trial % 2], scratch, output, *flags]
+        for trial, output in enumerate(outputs)
     ]
     waiting = [
         subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE, stdout=sys.stderr, env=environment)
@@ -140,7 +143,12 @@ def print_coverage(ours: dict[str, list[dict[str, Any]]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=12, help="fresh processes for each GEMM and the copy")
-    parser.add_argument("--gpt2-trials", type=int, default=6, help="for GPT-2 with its autotuning kept")
+    parser.add_argument(
+        "--gpt2-trials",
+        type=int,
+        default=6,
+        help="for GPT-2 with its autotuning kept; 0 leaves it out of the peers' too",
+    )
     parser.add_argument("--unpinned-trials", type=int, default=0, help="for GPT-2 autotuned in each process")
     parser.add_argument("--peer-trials", type=int, default=6)
     parser.add_argument("--save", type=Path, help="write every figure here as JSON")
@@ -149,7 +157,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         try:
             run_ours(options, Path(scratch), figures)
-            run_peers(options.peer_trials, Path(scratch), figures)
+            run_peers(options, Path(scratch), figures)
         finally:
             if options.save:
                 options.save.write_text(json.dumps(figures))
