@@ -90,15 +90,21 @@ struct LoopFigures {
   double wander_ns = 0;
 };
 
-double wander_of(std::span<const double> means, double mean_ns, std::optional<double> wall_ns) {
-  // One call alone, with its wait, cannot beat a loop unless the host was faster then.
-  std::vector<double> paces = {std::min(wall_ns.value_or(mean_ns), mean_ns)};
-  const size_t count = std::min<size_t>(kStretches, means.size());
-  for (size_t i = 0; i < count; ++i) {
-    const size_t begin = i * means.size() / count;
-    paces.push_back(mean(means.subspan(begin, (i + 1) * means.size() / count - begin)));
+double wander_of(std::span<const double> means) {
+  if (std::ssize(means) < kStretches) return 0;
+  std::vector<double> paces;
+  for (size_t i = 0; i < kStretches; ++i) {
+    const size_t begin = i * means.size() / kStretches;
+    paces.push_back(mean(means.subspan(begin, (i + 1) * means.size() / kStretches - begin)));
   }
   return standard_deviation(paces);
+}
+
+// One call alone beats a loop if the host was faster then. So it does if a few calls are long, which only time can
+// tell.
+bool may_wander(const LoopFigures& figures, std::optional<double> wall_ns) {
+  const double excess_ns = figures.host_weight * (figures.mean_ns - wall_ns.value_or(figures.mean_ns));
+  return std::max(2 * figures.wander_ns, excess_ns) > kHostFloor * figures.mean_ns;
 }
 
 LoopFigures figures_of(std::span<const LoopBatch> batches, std::optional<double> wall_ns) {
@@ -128,7 +134,7 @@ LoopFigures figures_of(std::span<const LoopBatch> batches, std::optional<double>
   const auto count = static_cast<double>(means.size());
   figures.error_ns = std::hypot(standard_deviation(means) / std::sqrt(count), kEndsDeviationNs * count / calls);
   figures.host_weight = std::clamp((figures.host_ns / figures.mean_ns - 0.5) / (kLaunchingShare - 0.5), 0.0, 1.0);
-  figures.wander_ns = figures.host_weight * wander_of(means, figures.mean_ns, wall_ns);
+  figures.wander_ns = figures.host_weight * wander_of(means);
   return figures;
 }
 
@@ -165,8 +171,7 @@ std::vector<LoopBatch> sample_loop(const std::function<LoopBatch(int64_t)>& run,
     const LoopFigures so_far = figures_of(batches, wall_ns);
     const bool is_steady =
         so_far.host_ns < so_far.mean_ns / 2 && so_far.error_ns <= kSteady * so_far.mean_ns && may_be_steady;
-    has_wandered = has_wandered || (so_far.total_ns >= static_cast<double>(budget.usual_ns) &&
-                                    so_far.wander_ns > kHostFloor * so_far.mean_ns);
+    if (so_far.total_ns >= static_cast<double>(budget.usual_ns) && may_wander(so_far, wall_ns)) has_wandered = true;
     const int64_t wanted_ns = is_steady ? budget.steady_ns : has_wandered ? budget.wandering_ns : budget.usual_ns;
     const bool is_long_enough = so_far.total_ns >= static_cast<double>(wanted_ns);
     if (calls >= allowed_calls || (is_long_enough && calls >= fewest_calls)) return batches;

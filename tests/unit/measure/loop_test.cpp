@@ -35,6 +35,8 @@ class Host {
   }
 
   double looped_ns = 0;
+  // What every 16th call takes more.
+  double rare_ns = 0;
 
  private:
   LoopBatch run(int64_t calls) {
@@ -42,7 +44,7 @@ class Host {
     for (int64_t i = 0; i < calls; ++i) {
       const double call_ns = kFastCallNs * (is_slow_ ? slowdown_ : 1);
       if (random_.uniform() < call_ns / stay_ns_) is_slow_ = !is_slow_;
-      ns += call_ns;
+      ns += call_ns + (++calls_ % 16 == 0 ? rare_ns : 0);
     }
     return {calls, ns, ns + 10 * kMicrosecond};
   }
@@ -50,6 +52,7 @@ class Host {
   double slowdown_;
   double stay_ns_;
   bool is_slow_ = false;
+  int calls_ = 0;
   Random random_{1};
 };
 
@@ -75,6 +78,14 @@ TEST(Loop, ASteadyHostCostsNeitherTimeNorWidth) {
   // Two processes that each deviate by 6%.
   EXPECT_NEAR(*time.loop_ci_high_ns / *time.loop_ns, 1 + 1.96 * 1.414 * 0.06, 0.002);
   EXPECT_LT(host.looped_ns, 115 * kMillisecond);
+}
+
+TEST(Loop, RareLongCallsAreNotTakenForAWanderingHost) {
+  Host host(1, kSecond);
+  host.rare_ns = 16 * kFastCallNs;
+  const Time time = host.time_loop();
+  EXPECT_NEAR(*time.loop_ns, 2 * kFastCallNs, 0.02 * kFastCallNs);
+  EXPECT_GT(*time.loop_ci_low_ns, 0.8 * *time.loop_ns);
 }
 
 TEST(Loop, OnlyWithoutALimitDoesAWanderingHostGetLonger) {
