@@ -306,8 +306,9 @@ std::vector<int64_t> Session::time_on_host(std::span<Candidate> candidates, doub
   for (size_t i = 0; i < candidates.size(); ++i) {
     std::move(measurements[i]).store_in(candidates[i].row);
     allow_for(load, candidates[i].row);
-    // Variants take turns, so theirs cannot be told apart.
-    if (candidates.size() == 1) note_page_faults(load, candidates[i].row);
+    // Those of other variants, or of a user's preparation, cannot be told from the work's.
+    const bool is_prepared = candidates[i].row.workload.kind == "callback" && candidates[i].work.prepare;
+    if (candidates.size() == 1 && !is_prepared) note_page_faults(load, candidates[i].row);
   }
   return {rig.starts_ns().end() - std::ssize(candidates[0].row.time->samples_ns), rig.starts_ns().end()};
 }

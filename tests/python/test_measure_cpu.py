@@ -3,6 +3,7 @@
 import functools
 import gzip
 import json
+import mmap
 import pickle
 import subprocess
 import time
@@ -196,3 +197,15 @@ def test_steps_ops_and_findings_are_records(tmp_path):
     [finding] = warpgauge.load_findings(trace)
     assert (finding["kind"], finding["recoverable_ns"]) == ("input_wait", pytest.approx(3e6, rel=0.01))
     assert warpgauge.load_ops(FIXTURES / "traces/h200-imitation.xplane.pb.gz") == []
+
+
+def test_only_the_works_own_page_faults_are_noted():
+    def touch_fresh_pages():
+        with mmap.mmap(-1, 8 << 20) as memory:
+            memory[:: mmap.PAGESIZE] = bytes(len(memory) // mmap.PAGESIZE)
+
+    def notes(function, **options):
+        return " ".join(warpgauge.measure(function, device="cpu", max_time=0.2, **options).notes)
+
+    assert "page faults" in notes(touch_fresh_pages)
+    assert "page faults" not in notes(lambda: sum(range(20_000)), prepare=touch_fresh_pages)
