@@ -130,7 +130,7 @@ bench: all
 	@tools/setup.sh nsys
 	$(PYTHON) bench/run_all.py
 
-# For a machine that already has PyTorch, Triton, CuPy, JAX with its CUDA plugin, cuda-bench and ncu.
+# For a machine that already has PyTorch, Triton, CuPy, torchvision, JAX with its CUDA plugin, cuda-bench, nvcc and ncu.
 bench-gpu: all
 	python3 bench/gpu/repeatability.py
 	python3 bench/gpu/intervals.py

@@ -45,7 +45,7 @@ def make_step(saved: Path) -> Callable[[], None]:
     return step
 
 
-def profiled_busy_ns(step: Callable[[], None], steps: int = 5) -> float:
+def profiled_busy_ns(step: Callable[[], object], steps: int = 5) -> float:
     """The union of everything on the GPU's streams, per step."""
     with tempfile.TemporaryDirectory() as folder:
         with jax.profiler.trace(folder):

@@ -111,8 +111,8 @@ const char* RecordFunction::name() const { return function; }
 namespace torch::profiler::impl {
 
 std::vector<std::vector<int64_t>> inputSizes(const at::RecordFunction& op, bool /*flatten*/) {
-  std::vector<std::vector<int64_t>> sizes;
-  for (size_t i = 0; i < op.input_count; ++i) sizes.push_back(op.inputs[i].tensor->sizes);
+  std::vector<std::vector<int64_t>> sizes(op.input_count);
+  for (size_t i = 0; i < op.input_count; ++i) sizes[i] = op.inputs[i].tensor->sizes;
   return sizes;
 }
 
