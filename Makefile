@@ -134,6 +134,7 @@ bench: all
 bench-gpu: all
 	python3 bench/gpu/repeatability.py
 	python3 bench/gpu/intervals.py
+	build/warpgauge run bench/gpu/workloads.toml --filter 'bf16 4096' --mode sustained --processes 4 --json
 	python3 bench/gpu/decisions.py
 	python3 bench/gpu/autotune.py
 	python3 bench/gpu/variants.py
