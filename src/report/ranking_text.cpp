@@ -15,10 +15,13 @@ std::string winner_sentence(const std::vector<const Benchmark*>& rivals) {
   const int best = std::ranges::min(rivals, {}, [](const Benchmark* row) { return row->rank->place; })->rank->place;
   std::vector<const Benchmark*> leaders = rivals;
   std::erase_if(leaders, [&](const Benchmark* row) { return row->rank->place != best; });
-  // They were ranked apart, and never against each other.
-  if (leaders.size() > 1 && !std::ranges::all_of(leaders, [](const Benchmark* row) { return row->rank->tied; }))
-    return {};
   const Benchmark& first = *leaders.front();
+  // A merge does not join rankings whose baselines differ, since they may solve different problems.
+  const auto stranger = std::find_if(leaders.begin() + 1, leaders.end(), [&](const Benchmark* row) {
+    return !first.rank->tied || !row->rank->tied || row->rank->baseline != first.rank->baseline;
+  });
+  if (stranger != leaders.end())
+    return wg::format("{} and {} each lead a ranking of their own.", first.name, (*stranger)->name);
   const bool is_untrusted = std::ranges::any_of(
       rivals, [](const Benchmark* row) { return row->trust && row->trust->verdict == Verdict::kUntrusted; });
   const std::string_view doubt = is_untrusted ? ", but this rests on an untrusted time" : "";

@@ -251,3 +251,13 @@ def test_the_conclusion_says_when_it_rests_on_an_untrusted_time(on_fake_gpu, sto
     source = 'warpgauge.bench({"a": lambda: launch(90_000), "b": lambda: launch(50_000)}, check=False, iterations=12)'
     conclusion = on_fake_gpu(source, stolen=stolen).stdout.decode().splitlines()[0]
     assert conclusion.startswith("b is the fastest") and conclusion.endswith(ending)
+
+
+def test_two_ties_that_never_met_are_not_one_tie(on_fake_gpu, warpgauge):
+    on_fake_gpu("""
+        for names, ns in ("ab", 50_000), ("cd", 500_000):
+            variants = {name: lambda: launch(ns) for name in names}
+            warpgauge.bench(variants, check=False, iterations=12, quiet=True).save(names)
+    """)
+    assert warpgauge("merge", "ab").stdout.startswith("bench/a and bench/b cannot be told apart")
+    assert warpgauge("merge", "ab", "cd").stdout.startswith("bench/a and bench/c each lead a ranking of their own.\n")
