@@ -106,3 +106,20 @@ def test_a_kept_launch_is_explained(warpgauge, stored):
     [kernel] = warpgauge.json("explain", "launch.json")["kernels"]
     assert kernel["counters"]["dram_read_bytes"] == stored("launch.json")["launch"]["counters"]["dram__bytes_read.sum"]
     assert kernel["findings"][0]["kind"] == "bank_conflicts"
+
+
+@SINCE_SECOND
+def test_a_bisection_resumes_with_its_processes(warpgauge, stored, tmp_path):
+    journal = stored("bisected/search/bisect-processes.json")
+    # A later search may want more processes, and must then take them on this host.
+    for process in journal["processes"]:
+        process["card"] = ""
+    folder = tmp_path / "bisected"
+    (folder / "search/bisect-processes.json").write_text(json.dumps(journal))
+    flags = "--flags=--xla_disable_hlo_passes=cse,fusion"
+    options = ["--device=cpu", "--iterations=30", "--threshold=200%", flags, "--out=search", "--resume"]
+    found = warpgauge.json("bisect", "sliced.hlo", *options, cwd=folder, status=1)
+    assert found["culprits"] == ["--xla_disable_hlo_passes=fusion"]
+    used = {ns for trial in found["trials"] for ns in trial["process_medians_ns"]}
+    assert {process["time_ns"] for process in journal["processes"]} <= used
+    assert found["slowdowns"][0]["module"]["changes"][0]["kind"] == "split"
