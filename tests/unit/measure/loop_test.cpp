@@ -35,8 +35,9 @@ class Host {
   }
 
   double looped_ns = 0;
-  // What every 16th call takes more.
+  // What one call in each period takes more.
   double rare_ns = 0;
+  int period = 16;
 
  private:
   LoopBatch run(int64_t calls) {
@@ -44,7 +45,7 @@ class Host {
     for (int64_t i = 0; i < calls; ++i) {
       const double call_ns = kFastCallNs * (is_slow_ ? slowdown_ : 1);
       if (random_.uniform() < call_ns / stay_ns_) is_slow_ = !is_slow_;
-      ns += call_ns + (++calls_ % 16 == 0 ? rare_ns : 0);
+      ns += call_ns + (++calls_ % period == 0 ? rare_ns : 0);
     }
     return {calls, ns, ns + 10 * kMicrosecond};
   }
@@ -86,6 +87,22 @@ TEST(Loop, RareLongCallsAreNotTakenForAWanderingHost) {
   const Time time = host.time_loop();
   EXPECT_NEAR(*time.loop_ns, 2 * kFastCallNs, 0.02 * kFastCallNs);
   EXPECT_GT(*time.loop_ci_low_ns, 0.8 * *time.loop_ns);
+}
+
+// A batch has 16 calls, so these fall unevenly into the batches. That costs width, but not the mean.
+TEST(Loop, RareLongCallsOfAnyPeriodCountInTheMean) {
+  for (const int period : {7, 17, 29, 50}) {
+    Host host(1, kSecond);
+    host.rare_ns = 16 * kFastCallNs;
+    host.period = period;
+    const double true_ns = kFastCallNs + host.rare_ns / period;
+    for (int trial = 0; trial < 10; ++trial) {
+      const Time time = host.time_loop();
+      // The loop can end one long call early or late.
+      EXPECT_NEAR(*time.loop_ns, true_ns, true_ns * host.rare_ns / (100 * kMillisecond)) << period;
+      EXPECT_GT(*time.loop_ci_low_ns, 0.6 * true_ns) << period;
+    }
+  }
 }
 
 TEST(Loop, OnlyWithoutALimitDoesAWanderingHostGetLonger) {
