@@ -6,7 +6,7 @@ then a verdict is right unless it points the other way, or the function is uncha
 Triton has no verdict, so its ratio is read by the same band.
 
 CUPTI cannot be shut down once it has recorded a graph, and then slows every launch. So the pairs with a graph come
-last, and after them the other host-bound functions are measured again; both figures of the loop are printed.
+last, and after them the other host-bound functions are measured again, for 0.3 s; both figures of the loop are printed.
 
 Then some unchanged host-bound functions are measured in fresh processes, and every two of those are compared.
 It needs PyTorch, Triton and nvcc.
@@ -144,7 +144,8 @@ def print_scores(records: list[dict[str, Any]]) -> None:
     for when, key in [("at first", "loop_ns"), ("after a graph", "loop_after_graph_ns")]:
         ratios = [ours / plain for one in records for ours, plain in zip(one[key], one["plain_loop_ns"])]
         near = sum(abs(ratio - 1) <= 0.1 for ratio in ratios)
-        print(f"loop_ns is within 10% of the plain loop for {near} of {len(ratios)} {when}, up to {max(ratios):.2f}x.")
+        extremes = f"from {min(ratios):.2f}x to {max(ratios):.2f}x"
+        print(f"loop_ns is within 10% of the plain loop for {near} of {len(ratios)} {when}, {extremes}.")
     measure_s = statistics.median(seconds for record in records for seconds in record["measure_s"])
     do_bench_s = statistics.median(record["do_bench_s"] for record in records)
     print(f"At the median measure takes {measure_s:.2f} s, and do_bench {do_bench_s:.2f} s.\n")

@@ -196,8 +196,8 @@ void allow_for_idle_recorder(Benchmark& row) {
   constexpr double kShare = 0.07;
   set_loop_interval(*row.time, std::hypot(loop_deviation_ns(*row.time), kShare * *row.time->loop_ns));
   row.notes.emplace_back(
-      "the loop may read up to a quarter high, since CUPTI must stay attached, as it must once it has recorded a CUDA "
-      "graph");
+      "the loop may read a quarter high or more, since CUPTI must stay attached, as it must once it has recorded a "
+      "CUDA graph");
 }
 
 void add_limit(Benchmark& row) {

@@ -159,8 +159,8 @@ void note_page_faults(const CpuLoad& load, Benchmark& row) {
   const double faulting_ns = std::min(load.system_ns, kLongestFaultNs * static_cast<double>(load.page_faults));
   if (faulting_ns <= kLargeShare * load.own_ns) return;
   row.notes.push_back(wg::format(
-      "up to {} of the processor's time went on page faults, because malloc gives freed memory back, and another "
-      "process may be spared them. To keep it, set "
+      "up to {} of the processor's time went on page faults, which another process may be spared. If malloc causes "
+      "them by giving freed memory back, set "
       "MALLOC_TRIM_THRESHOLD_=4000000000 MALLOC_MMAP_MAX_=0 MALLOC_ARENA_MAX=1",
       format_percent(faulting_ns / load.own_ns)));
 }
