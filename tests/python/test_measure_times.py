@@ -32,6 +32,17 @@ def test_the_host_the_gaps_or_the_device_limits_the_work(in_virtual_time):
     assert b"to launch 20.0 us of work; a CUDA graph" in result.stdout and b"in a loop" in result.stdout
 
 
+def test_a_comparison_of_measurements_has_the_verdict_of_its_times(in_virtual_time):
+    in_virtual_time("""
+        fast, slow = (measure(lambda: launch(ns), name=str(ns)) for ns in (100_000, 130_000))
+        comparison = warpgauge.compare(fast, slow)
+        assert comparison.verdict == comparison.benchmarks[0]["verdict"] == "slower" and "slower" in str(comparison)
+        assert warpgauge.compare(fast, slow, threshold=0.5).verdict == "same"
+        assert warpgauge.compare(fast, slow, noise=0.3).verdict == "inconclusive"
+        assert warpgauge.compare(warpgauge.save([fast, slow], "saved"), [slow, fast]).verdict == "same"
+    """)
+
+
 def test_cupti_stays_once_it_has_recorded_a_graph_and_the_loop_says_so(in_virtual_time):
     in_virtual_time(
         """
