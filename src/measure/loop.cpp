@@ -26,6 +26,8 @@ constexpr int64_t kMostCalls = 100'000;
 constexpr double kLaunchingShare = 0.85;
 // A time that is this many times another names a limit.
 constexpr double kLimitingRatio = 1.15;
+// Up to this ratio, two times agree.
+constexpr double kAgreeingRatio = 1.05;
 
 struct LoopBudget {
   int64_t batch_ns = 0;
@@ -112,17 +114,24 @@ LoopFigures figures_of(std::span<const LoopBatch> batches, std::optional<double>
   LoopFigures figures;
   std::vector<double> means;
   double calls = 0;
+  double unknown_ends_ns = 0;
   for (const LoopBatch& batch : batches) {
     const auto count = static_cast<double>(batch.calls);
     double each_ns = batch.total_ns / count;
+    double ends_deviation_ns = kEndsDeviationNs;
     // One call alone has the same start and wait, so what the others add to it is their pace. That one may have
     // stalled.
     if (wall_ns && batch.calls > 1) {
       const double launching_ns = batch.launching_ns / count;
       const double least_ns = std::max(launching_ns, each_ns - (launching_ns + kLongestEndsNs) / count);
       const bool is_plausible = *wall_ns <= each_ns + launching_ns + kLongestEndsNs;
-      if (is_plausible) each_ns = std::clamp((batch.total_ns - *wall_ns) / (count - 1), least_ns, each_ns);
+      if (is_plausible) {
+        each_ns = std::clamp((batch.total_ns - *wall_ns) / (count - 1), least_ns, each_ns);
+      } else {
+        ends_deviation_ns = kLongestEndsNs / 2;
+      }
     }
+    unknown_ends_ns += ends_deviation_ns;
     means.push_back(each_ns);
     figures.mean_ns += each_ns * count;
     figures.host_ns += batch.launching_ns;
@@ -132,10 +141,18 @@ LoopFigures figures_of(std::span<const LoopBatch> batches, std::optional<double>
   figures.mean_ns /= calls;
   figures.host_ns /= calls;
   const auto count = static_cast<double>(means.size());
-  figures.error_ns = std::hypot(standard_deviation(means) / std::sqrt(count), kEndsDeviationNs * count / calls);
+  figures.error_ns = std::hypot(standard_deviation(means) / std::sqrt(count), unknown_ends_ns / calls);
   figures.host_weight = std::clamp((figures.host_ns / figures.mean_ns - 0.5) / (kLaunchingShare - 0.5), 0.0, 1.0);
   figures.wander_ns = figures.host_weight * wander_of(means);
   return figures;
+}
+
+// A lone batch has no spread in which a stall of the host could show. So other times must bear it out, unless it is too
+// long for a stall to matter.
+bool may_stand_alone(const LoopBatch& batch, double expected_each_ns) {
+  constexpr double kHidesAStallNs = 600 * kMillisecond;
+  const double expected_ns = static_cast<double>(batch.calls) * expected_each_ns;
+  return expected_ns >= kHidesAStallNs || batch.total_ns <= kAgreeingRatio * expected_ns + kLongestEndsNs;
 }
 
 }  // namespace
@@ -161,7 +178,8 @@ std::vector<LoopBatch> sample_loop(const std::function<LoopBatch(int64_t)>& run,
   std::vector<LoopBatch> batches = {run(std::max<int64_t>(2, calls_for(guess_ns) / 4))};
   // Slow work warms itself, and is too dear to run twice.
   const bool is_slow = batches[0].total_ns >= kLongestInBatches * static_cast<double>(budget.batch_ns);
-  if (is_slow && 2 * guess_ns >= batches[0].total_ns / 2 && !has_rare_calls) return batches;
+  const bool is_as_guessed = 2 * guess_ns >= batches[0].total_ns / 2 && may_stand_alone(batches[0], guess_ns);
+  if (is_slow && is_as_guessed && !has_rare_calls) return batches;
   const bool may_be_steady = !has_long_samples(row);
   bool has_wandered = false;
   for (int64_t calls = 0;;) {
@@ -174,7 +192,8 @@ std::vector<LoopBatch> sample_loop(const std::function<LoopBatch(int64_t)>& run,
     if (so_far.total_ns >= static_cast<double>(budget.usual_ns) && may_wander(so_far, wall_ns)) has_wandered = true;
     const int64_t wanted_ns = is_steady ? budget.steady_ns : has_wandered ? budget.wandering_ns : budget.usual_ns;
     const bool is_long_enough = so_far.total_ns >= static_cast<double>(wanted_ns);
-    if (calls >= allowed_calls || (is_long_enough && calls >= fewest_calls)) return batches;
+    const bool is_confirmed = batches.size() > 2 || may_stand_alone(batches.back(), device_pace_ns(row));
+    if (calls >= allowed_calls || (is_long_enough && is_confirmed && calls >= fewest_calls)) return batches;
   }
 }
 
@@ -201,7 +220,6 @@ void allow_for_idle_recorder(Benchmark& row) {
 }
 
 void add_limit(Benchmark& row) {
-  constexpr double kBorneOut = 1.05;
   // A power limit takes up to a fifth of the clock, even in a short loop.
   constexpr double kPastPowerLimit = 1.4;
   constexpr double kBetweenCallsNs = 5 * kMicrosecond;
@@ -211,7 +229,7 @@ void add_limit(Benchmark& row) {
   const double loop_ns = time.loop_ns.value_or(0);
   // CUPTI lengthens gaps, so the loop must bear them out.
   const bool has_gaps = row.experiment->gated && time.span_ns > kLimitingRatio * time.median_ns &&
-                        (!time.loop_ns || loop_ns > kBorneOut * time.median_ns);
+                        (!time.loop_ns || loop_ns > kAgreeingRatio * time.median_ns);
   const bool may_wait_for_host =
       !time.loop_ns && row.workload.kind == "callback" && time.wall_ns > kLimitingRatio * pace_ns + kLongestEndsNs / 2;
   if (host_sets_pace(row)) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/units.hpp"
 #include "measure/loop.hpp"
 #include "timing/work.hpp"
 
@@ -17,8 +18,8 @@ measure::LoopBatch execute_in_loop(const Work& work, int64_t calls, const std::f
 struct WallBudget {
   int64_t most_executions = 0;
   int64_t time_ns = 0;
-  // Slow work may take this long for three executions.
-  int64_t longest_ns = 0;
+  // Three executions may take this long, since the median of fewer can be a stall of the host.
+  int64_t longest_ns = 10 * kMillisecond;
 };
 
 struct WallTime {

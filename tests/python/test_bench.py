@@ -253,8 +253,8 @@ def test_the_conclusion_says_when_it_rests_on_an_untrusted_time(on_fake_gpu, sto
     assert conclusion.startswith("b is the fastest") and conclusion.endswith(ending)
 
 
-def test_two_ties_that_never_met_are_not_one_tie(on_fake_gpu, warpgauge):
-    on_fake_gpu("""
+def test_two_ties_that_never_met_are_not_one_tie(in_virtual_time, warpgauge):
+    in_virtual_time("""
         for names, ns in ("ab", 50_000), ("cd", 500_000):
             variants = {name: lambda: launch(ns) for name in names}
             warpgauge.bench(variants, check=False, iterations=12, quiet=True).save(names)

@@ -109,6 +109,16 @@ def test_a_stall_or_a_slow_cycle_does_not_spoil_the_loop(in_virtual_time):
     """)
 
 
+def test_one_stall_does_not_become_the_wall_time(in_virtual_time):
+    in_virtual_time("""
+        import itertools
+        for stalling_call in range(8):
+            calls = itertools.count()
+            result = measure(lambda: (stall(6_000_000 * (next(calls) == stalling_call)), launch(50_000)))
+            assert 50_000 < result.wall_ns < 150_000, (stalling_call, result.wall_ns)
+    """)
+
+
 def test_fixed_counts_bound_the_calls_and_prepare_leaves_the_limit_open(in_virtual_time):
     in_virtual_time("""
         calls = []

@@ -117,5 +117,75 @@ TEST(Loop, OnlyWithoutALimitDoesAWanderingHostGetLonger) {
   EXPECT_NEAR(longest_ns, 310 * kMillisecond, 15 * kMillisecond);
 }
 
+// A kernel that sets the pace, under a host that loses its core once: while it waits for one batch.
+struct StalledWait {
+  double kernel_ns = 0;
+  double stall_ns = 0;
+  int stalled_batch = 0;
+  Limits limits;
+  Launcher launcher = Launcher::kUsers;
+  // What one call alone was found to take, if that stalled too.
+  std::optional<double> wall_ns;
+  double ends_ns = 10 * kMicrosecond;
+  int batches = 0;
+
+  Time time_loop() {
+    Plan plan{.limits = limits};
+    plan.policy.max_time_ns = kSecond;
+    Benchmark row;
+    row.experiment.emplace();
+    row.trust.emplace();
+    row.time = {.median_ns = kernel_ns};
+    row.time->samples_ns = {kernel_ns};
+    row.time->wall_ns = wall_ns.value_or(kernel_ns + ends_ns);
+    const auto run = [&](int64_t calls) {
+      const auto count = static_cast<double>(calls);
+      const double late_ns = batches++ == stalled_batch ? stall_ns : 0;
+      return LoopBatch{calls, count * 3 * kMicrosecond, count * kernel_ns + ends_ns + late_ns};
+    };
+    add_loop(sample_loop(run, row, plan, launcher), plan, row);
+    return *row.time;
+  }
+};
+
+TEST(Loop, TheIntervalHoldsWhicheverBatchStalls) {
+  for (const Launcher launcher : {Launcher::kUsers, Launcher::kOurs}) {
+    for (const Limits& limits : {Limits{}, Limits{.max_time_ns = kSecond / 20}, Limits{.iterations = 12}}) {
+      for (const double kernel_us : {20, 300, 2000, 8000, 25'000}) {
+        for (const double stall_ms : {1, 5, 12, 30}) {
+          for (const int batch : {0, 1, 2}) {
+            StalledWait work{kernel_us * kMicrosecond, stall_ms * kMillisecond, batch, limits, launcher};
+            const Time time = work.time_loop();
+            EXPECT_TRUE(time.loop_ci_low_ns <= work.kernel_ns && work.kernel_ns <= time.loop_ci_high_ns)
+                << kernel_us << " us read " << *time.loop_ns << " ns with " << stall_ms << " ms in batch " << batch;
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST(Loop, ABatchThatTheSamplesBearOutIsEnough) {
+  for (const auto& [kernel_ms, batches] : {std::pair{2.0, 2}, {25.0, 1}}) {
+    StalledWait work{.kernel_ns = kernel_ms * kMillisecond};
+    work.time_loop();
+    EXPECT_EQ(work.batches, batches) << kernel_ms;
+  }
+}
+
+TEST(Loop, NoStallIsWorthRepeatingVerySlowWorkFor) {
+  StalledWait work{.kernel_ns = kSecond, .stall_ns = 200 * kMillisecond};
+  work.time_loop();
+  EXPECT_EQ(work.batches, 1);
+}
+
+TEST(Loop, EndsThatCannotBeTakenOutWidenTheInterval) {
+  StalledWait work{.kernel_ns = 50 * kMicrosecond,
+                   .limits = {.iterations = 12},
+                   .wall_ns = 5 * kMillisecond,
+                   .ends_ns = 90 * kMicrosecond};
+  EXPECT_LT(*work.time_loop().loop_ci_low_ns, work.kernel_ns);
+}
+
 }  // namespace
 }  // namespace wg::measure
