@@ -84,6 +84,8 @@ void explain_long_loop(Benchmark& row, double usual_ns) {
 struct LoopFigures {
   double mean_ns = 0;
   double error_ns = 0;
+  // The deviation from starts and waits that could not be taken out, which more batches do not lessen.
+  double ends_ns = 0;
   double host_ns = 0;
   double total_ns = 0;
   // From 0 to 1. A host that nearly sets the pace here does so in a slower process.
@@ -102,6 +104,19 @@ double wander_of(std::span<const double> means) {
   return standard_deviation(paces);
 }
 
+// The standard error of the mean over all calls. The batches' plain spread misses a stall, as later ones are smaller.
+double jackknife_error(std::span<const LoopBatch> batches, std::span<const double> means, double mean_ns,
+                       double calls) {
+  if (batches.size() < 2) return 0;
+  std::vector<double> without_one;
+  for (size_t i = 0; i < batches.size(); ++i) {
+    const auto own = static_cast<double>(batches[i].calls);
+    without_one.push_back((mean_ns * calls - means[i] * own) / (calls - own));
+  }
+  const auto count = static_cast<double>(batches.size());
+  return standard_deviation(without_one) * (count - 1) / std::sqrt(count);
+}
+
 // One call alone beats a loop if the host was faster then. So it does if a few calls are long, which only time can
 // tell.
 bool may_wander(const LoopFigures& figures, std::optional<double> wall_ns) {
@@ -114,11 +129,9 @@ LoopFigures figures_of(std::span<const LoopBatch> batches, std::optional<double>
   LoopFigures figures;
   std::vector<double> means;
   double calls = 0;
-  double unknown_ends_ns = 0;
   for (const LoopBatch& batch : batches) {
     const auto count = static_cast<double>(batch.calls);
     double each_ns = batch.total_ns / count;
-    double ends_deviation_ns = kEndsDeviationNs;
     // One call alone has the same start and wait, so what the others add to it is their pace. That one may have
     // stalled.
     if (wall_ns && batch.calls > 1) {
@@ -128,10 +141,9 @@ LoopFigures figures_of(std::span<const LoopBatch> batches, std::optional<double>
       if (is_plausible) {
         each_ns = std::clamp((batch.total_ns - *wall_ns) / (count - 1), least_ns, each_ns);
       } else {
-        ends_deviation_ns = kLongestEndsNs / 2;
+        figures.ends_ns += kLongestEndsNs / 2;
       }
     }
-    unknown_ends_ns += ends_deviation_ns;
     means.push_back(each_ns);
     figures.mean_ns += each_ns * count;
     figures.host_ns += batch.launching_ns;
@@ -140,15 +152,17 @@ LoopFigures figures_of(std::span<const LoopBatch> batches, std::optional<double>
   }
   figures.mean_ns /= calls;
   figures.host_ns /= calls;
+  figures.ends_ns /= calls;
   const auto count = static_cast<double>(means.size());
-  figures.error_ns = std::hypot(standard_deviation(means) / std::sqrt(count), unknown_ends_ns / calls);
+  const double chance_ns = jackknife_error(batches, means, figures.mean_ns, calls);
+  figures.error_ns = std::hypot(chance_ns, kEndsDeviationNs * count / calls);
   figures.host_weight = std::clamp((figures.host_ns / figures.mean_ns - 0.5) / (kLaunchingShare - 0.5), 0.0, 1.0);
   figures.wander_ns = figures.host_weight * wander_of(means);
   return figures;
 }
 
-// A lone batch has no spread in which a stall of the host could show. So other times must bear it out, unless it is too
-// long for a stall to matter.
+// A lone batch has no spread in which a stall of the host could show. So another time must bear it out, unless it is
+// too long for a stall to matter.
 bool may_stand_alone(const LoopBatch& batch, double expected_each_ns) {
   constexpr double kHidesAStallNs = 600 * kMillisecond;
   const double expected_ns = static_cast<double>(batch.calls) * expected_each_ns;
@@ -180,6 +194,7 @@ std::vector<LoopBatch> sample_loop(const std::function<LoopBatch(int64_t)>& run,
   const bool is_slow = batches[0].total_ns >= kLongestInBatches * static_cast<double>(budget.batch_ns);
   const bool is_as_guessed = 2 * guess_ns >= batches[0].total_ns / 2 && may_stand_alone(batches[0], guess_ns);
   if (is_slow && is_as_guessed && !has_rare_calls) return batches;
+  const double first_pace_ns = figures_of(batches, wall_ns).mean_ns;
   const bool may_be_steady = !has_long_samples(row);
   bool has_wandered = false;
   for (int64_t calls = 0;;) {
@@ -192,7 +207,7 @@ std::vector<LoopBatch> sample_loop(const std::function<LoopBatch(int64_t)>& run,
     if (so_far.total_ns >= static_cast<double>(budget.usual_ns) && may_wander(so_far, wall_ns)) has_wandered = true;
     const int64_t wanted_ns = is_steady ? budget.steady_ns : has_wandered ? budget.wandering_ns : budget.usual_ns;
     const bool is_long_enough = so_far.total_ns >= static_cast<double>(wanted_ns);
-    const bool is_confirmed = batches.size() > 2 || may_stand_alone(batches.back(), device_pace_ns(row));
+    const bool is_confirmed = batches.size() > 2 || may_stand_alone(batches.back(), first_pace_ns);
     if (calls >= allowed_calls || (is_long_enough && is_confirmed && calls >= fewest_calls)) return batches;
   }
 }
@@ -203,7 +218,8 @@ void add_loop(std::span<const LoopBatch> batches, const Plan& plan, Benchmark& r
   time.loop_ns = std::round(figures.mean_ns);
   time.host_ns = std::round(figures.host_ns);
   const double share = std::max({kDeviceFloor, plan.policy.floor.share, figures.host_weight * kHostFloor});
-  set_loop_interval(time, std::hypot(figures.error_ns, figures.wander_ns, share * figures.mean_ns));
+  const double error_ns = std::hypot(figures.error_ns, figures.ends_ns);
+  set_loop_interval(time, std::hypot(error_ns, figures.wander_ns, share * figures.mean_ns));
 }
 
 bool host_sets_pace(const Benchmark& row) {

@@ -18,8 +18,8 @@ measure::LoopBatch execute_in_loop(const Work& work, int64_t calls, const std::f
 struct WallBudget {
   int64_t most_executions = 0;
   int64_t time_ns = 0;
-  // Three executions may take this long, since the median of fewer can be a stall of the host.
-  int64_t longest_ns = 10 * kMillisecond;
+  // Three executions may take this long without their stalls, since the median of fewer can be one.
+  int64_t longest_ns = 40 * kMillisecond;
 };
 
 struct WallTime {

@@ -112,10 +112,10 @@ def test_a_stall_or_a_slow_cycle_does_not_spoil_the_loop(in_virtual_time):
 def test_one_stall_does_not_become_the_wall_time(in_virtual_time):
     in_virtual_time("""
         import itertools
-        for stalling_call in range(8):
+        for stall_ns, stalling_call in itertools.product([6_000_000, 30_000_000], range(8)):
             calls = itertools.count()
-            result = measure(lambda: (stall(6_000_000 * (next(calls) == stalling_call)), launch(50_000)))
-            assert 50_000 < result.wall_ns < 150_000, (stalling_call, result.wall_ns)
+            result = measure(lambda: (stall(stall_ns * (next(calls) == stalling_call)), launch(50_000)))
+            assert 50_000 < result.wall_ns < 150_000, (stall_ns, stalling_call, result.wall_ns)
     """)
 
 

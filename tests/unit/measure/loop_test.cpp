@@ -127,6 +127,8 @@ struct StalledWait {
   // What one call alone was found to take, if that stalled too.
   std::optional<double> wall_ns;
   double ends_ns = 10 * kMicrosecond;
+  // The samples' time over the loop's, as from a cold cache.
+  double cold_ratio = 1;
   int batches = 0;
 
   Time time_loop() {
@@ -135,8 +137,8 @@ struct StalledWait {
     Benchmark row;
     row.experiment.emplace();
     row.trust.emplace();
-    row.time = {.median_ns = kernel_ns};
-    row.time->samples_ns = {kernel_ns};
+    row.time = {.median_ns = cold_ratio * kernel_ns};
+    row.time->samples_ns = {row.time->median_ns};
     row.time->wall_ns = wall_ns.value_or(kernel_ns + ends_ns);
     const auto run = [&](int64_t calls) {
       const auto count = static_cast<double>(calls);
@@ -152,7 +154,7 @@ TEST(Loop, TheIntervalHoldsWhicheverBatchStalls) {
   for (const Launcher launcher : {Launcher::kUsers, Launcher::kOurs}) {
     for (const Limits& limits : {Limits{}, Limits{.max_time_ns = kSecond / 20}, Limits{.iterations = 12}}) {
       for (const double kernel_us : {20, 300, 2000, 8000, 25'000}) {
-        for (const double stall_ms : {1, 5, 12, 30}) {
+        for (const double stall_ms : {1, 5, 12, 30, 50, 70}) {
           for (const int batch : {0, 1, 2}) {
             StalledWait work{kernel_us * kMicrosecond, stall_ms * kMillisecond, batch, limits, launcher};
             const Time time = work.time_loop();
@@ -165,12 +167,21 @@ TEST(Loop, TheIntervalHoldsWhicheverBatchStalls) {
   }
 }
 
-TEST(Loop, ABatchThatTheSamplesBearOutIsEnough) {
+TEST(Loop, AColdTimeDoesNotBearOutAStall) {
+  StalledWait work{.kernel_ns = 10 * kMicrosecond, .stall_ns = 4.2 * kMillisecond, .stalled_batch = 1, .cold_ratio = 2};
+  EXPECT_LT(*work.time_loop().loop_ci_low_ns, work.kernel_ns);
+}
+
+TEST(Loop, WithoutAStallNoBatchIsRepeated) {
   for (const auto& [kernel_ms, batches] : {std::pair{2.0, 2}, {25.0, 1}}) {
     StalledWait work{.kernel_ns = kernel_ms * kMillisecond};
     work.time_loop();
     EXPECT_EQ(work.batches, batches) << kernel_ms;
   }
+  // As if the host or the power limit set the pace.
+  StalledWait slower{.kernel_ns = 2 * kMillisecond, .cold_ratio = 0.5};
+  slower.time_loop();
+  EXPECT_EQ(slower.batches, 2);
 }
 
 TEST(Loop, NoStallIsWorthRepeatingVerySlowWorkFor) {
@@ -185,6 +196,12 @@ TEST(Loop, EndsThatCannotBeTakenOutWidenTheInterval) {
                    .wall_ns = 5 * kMillisecond,
                    .ends_ns = 90 * kMicrosecond};
   EXPECT_LT(*work.time_loop().loop_ci_low_ns, work.kernel_ns);
+}
+
+TEST(Loop, SuchEndsDoNotLengthenASteadyLoop) {
+  StalledWait work{.kernel_ns = 200 * kMicrosecond, .wall_ns = 12 * kMillisecond};
+  work.time_loop();
+  EXPECT_LE(work.batches, 4);
 }
 
 }  // namespace
