@@ -4,6 +4,8 @@ Each module or callable is timed in fresh processes, first on the machine as it 
 spin. Processes are grouped by whether they saw other programs. "Spread" is the standard
 deviation of the logarithm of their medians, which the floors must cover. "Held" counts the ordered pairs in which one's
 interval holds the other's median, and "False alarms" those that `compare` calls slower or faster.
+
+The second table has the false alarms of the modules by each way to compare them, by turns and without the spinners.
 """
 
 from __future__ import annotations
@@ -36,10 +38,14 @@ CALLABLES = {
 MEASURE = "import json, warpgauge; print(json.dumps(warpgauge.measure({}, device='cpu').to_dict()))"
 
 
-def time_once(title: str, folder: Path) -> Run:
+def run_command(title: str, folder: Path) -> list[str]:
+    (folder / "m.hlo").write_text(f"HloModule m\nENTRY e {{\n{MODULES[title]}\n}}\n")
+    return [str(BINARY), "run", str(folder / "m.hlo"), "--device", "cpu", "--json"]
+
+
+def time_once(title: str, folder: Path, *options: str) -> Run:
     if title in MODULES:
-        (folder / "m.hlo").write_text(f"HloModule m\nENTRY e {{\n{MODULES[title]}\n}}\n")
-        command = [str(BINARY), "run", str(folder / "m.hlo"), "--device", "cpu", "--json"]
+        command = [*run_command(title, folder), *options]
     else:
         command = [sys.executable, "-c", MEASURE.format(CALLABLES[title])]
     environment = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
@@ -51,12 +57,29 @@ def is_disturbed(run: Run) -> bool:
     return any(cause["kind"] == "other_process" for cause in run["benchmarks"][0]["trust"]["causes"])
 
 
+def finds_change(command: list[str]) -> bool:
+    return json.loads(subprocess.run(command, capture_output=True).stdout)["verdict"] in ("slower", "faster")
+
+
 def false_alarm(old: Run, new: Run, folder: Path) -> bool:
     files = [folder / "old.json", folder / "new.json"]
     for file, run in zip(files, [old, new]):
         file.write_text(json.dumps(run))
-    output = subprocess.run([BINARY, "compare", *files, "--json"], capture_output=True).stdout
-    return json.loads(output)["verdict"] in ("slower", "faster")
+    return finds_change([str(BINARY), "compare", *map(str, files), "--json"])
+
+
+def alarms_among(runs: list[Run], folder: Path) -> str:
+    alarms = [false_alarm(old, new, folder) for old, new in itertools.combinations(runs, 2)]
+    return f"{sum(alarms)} of {len(alarms)}"
+
+
+def alarms_by_method(title: str, count: int, folder: Path) -> list[object]:
+    single, several, interleaved = [], [], []
+    for _ in range(count):
+        single.append(time_once(title, folder))
+        several.append(time_once(title, folder, "--processes", "5"))
+        interleaved.append(finds_change([*run_command(title, folder), "--against", str(folder / "m.hlo")]))
+    return [title, alarms_among(single, folder), alarms_among(several, folder), f"{sum(interleaved)} of {count}"]
 
 
 def figures(runs: list[Run], folder: Path) -> list[object]:
@@ -64,14 +87,13 @@ def figures(runs: list[Run], folder: Path) -> list[object]:
     medians = [time["median_ns"] for time in times]
     pairs = list(itertools.permutations(times, 2))
     held = sum(one["ci_low_ns"] <= other["median_ns"] <= one["ci_high_ns"] for one, other in pairs)
-    alarms = [false_alarm(old, new, folder) for old, new in itertools.combinations(runs, 2)]
     return [
         len(runs),
         sum(run["benchmarks"][0]["trust"]["verdict"] == "trusted" for run in runs),
         f"{min(medians) / 1e3:.0f} to {max(medians) / 1e3:.0f} us",
         f"{statistics.stdev(map(math.log, medians)):.3f}",
         f"{held / len(pairs):.0%}",
-        f"{sum(alarms)} of {len(alarms)}",
+        alarms_among(runs, folder),
     ]
 
 
@@ -100,7 +122,9 @@ def main() -> None:
             if all(groups.values()):
                 groups["all"] = every
             rows += [[title, kind, *figures(group, folder)] for kind, group in groups.items() if len(group) > 1]
+        methods = [alarms_by_method(title, options.processes, folder) for title in runs if title in MODULES]
     print_table(["Workload", "Processes", "Count", "Trusted", "Medians", "Spread", "Held", "False alarms"], rows)
+    print_table(["False alarms", "One process", "--processes 5", "--against"], methods)
 
 
 if __name__ == "__main__":

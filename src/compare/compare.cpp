@@ -136,6 +136,15 @@ Change judge_by_device(const Pair& pair, const Rules& rules, double tail) {
   return change;
 }
 
+// Other tenants of a virtual machine's host can halve a core's speed for a whole run, and leave no trace inside it.
+void flag_single_cpu_process(const Benchmark& after, Change& change) {
+  if (!moved(change.verdict) || change.noise_basis != "interval" || !is_timed_by(Timer::kWall, after)) return;
+  const std::string_view remedy =
+      after.workload.kind == "callback" ? "repeat both by turns" : "confirm it with --against, or --processes 5";
+  change.flags.push_back(
+      {"single_process", wg::format("one process on a shared CPU can take twice as long as the next: {}", remedy)});
+}
+
 // False if a side lacks the time that the user pinned.
 bool check_metric(const Pair& pair, Metric metric, Change& change) {
   const bool old_has_it = has_metric(pair.before.benchmark, metric);
@@ -171,6 +180,7 @@ void compare_times(const Pair& pair, const Rules& rules, double tail, Change& ch
   judged.kernels = std::move(change.kernels);
   if (!trusted) judged.verdict = Outcome::kInconclusive;
   if (after.device != DeviceKind::kGpu) judged.metric.reset();
+  flag_single_cpu_process(after, judged);
   if (const auto why = judged.verdict == Outcome::kSlower ? results::why_slower(before, after) : std::nullopt)
     judged.flags.push_back(*why);
   change = std::move(judged);

@@ -11,6 +11,7 @@ from scipy import stats
 from synthetic_results import HOSTILE_NAME, failed_row, row, row_of_processes, run_of, write_run
 
 BURST = {"mode": "burst", "cache": "cold", "timer": "cupti"}
+WALL = {"mode": "sustained", "cache": "warm", "timer": "wall"}
 
 
 @pytest.fixture
@@ -149,6 +150,20 @@ def test_other_conditions_are_flagged(compare, more, machine, kind, status):
     base = {"experiment": BURST, "workload": {"kind": "hlo", "hash": "aa"}}
     result = compare([row("a", 1000, **base)], [row("a", 1200, **{**base, **more})], status=status, new_machine=machine)
     assert kinds(result["rows"]["a"]) == [kind]
+
+
+@pytest.mark.parametrize(("kind", "remedy"), [("hlo", "--against"), ("callback", "by turns")])
+def test_a_change_between_single_cpu_processes_asks_to_be_confirmed(compare, kind, remedy):
+    cpu = {"device": "cpu", "experiment": WALL, "workload": {"kind": kind}}
+    old = [row("a", 130, 0.14, **cpu)]
+    for ns, status in (270, 1), (60, 0):
+        (flag,) = compare(old, [row("a", ns, 0.14, **cpu)], status=status)["rows"]["a"]["flags"]
+        assert flag["kind"] == "single_process"
+        assert remedy in flag["detail"]
+    assert kinds(compare(old, [row("a", 135, 0.14, **cpu)], status=3)["rows"]["a"]) == ["too_noisy"]
+    assert kinds(compare(old, [row("a", 270, 0.14, **cpu)], "--noise=5%", status=1)["rows"]["a"]) == []
+    old, new = ([row_of_processes("a", [ns + step for step in range(5)], **cpu)] for ns in (130, 270))
+    assert kinds(compare(old, new, status=1)["rows"]["a"]) == []
 
 
 def test_given_noise_judges_two_cards(compare):
