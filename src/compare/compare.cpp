@@ -137,12 +137,14 @@ Change judge_by_device(const Pair& pair, const Rules& rules, double tail) {
 }
 
 // Other tenants of a virtual machine's host can halve a core's speed for a whole run, and leave no trace inside it.
-void flag_single_cpu_process(const Benchmark& after, Change& change) {
-  if (!moved(change.verdict) || change.noise_basis != "interval" || !is_timed_by(Timer::kWall, after)) return;
-  const std::string_view remedy =
-      after.workload.kind == "callback" ? "repeat both by turns" : "confirm it with --against, or --processes 5";
-  change.flags.push_back(
-      {"single_process", wg::format("one process on a shared CPU can take twice as long as the next: {}", remedy)});
+void flag_cpu_drift(const Benchmark& after, Change& change) {
+  const bool knows_drift = change.noise_basis != "interval" && change.noise_basis != "processes";
+  const bool is_far_apart = std::ranges::count(change.flags, "far_apart", &Flag::kind) > 0;
+  if (!moved(change.verdict) || !is_timed_by(Timer::kWall, after) || knows_drift || is_far_apart) return;
+  const std::string_view remedy = after.workload.kind == "callback"
+                                      ? "repeat both by turns"
+                                      : "confirm it with 'warpgauge run --against', in several processes";
+  change.flags.push_back({"cpu_drift", wg::format("a shared CPU's speed can halve between two runs: {}", remedy)});
 }
 
 // False if a side lacks the time that the user pinned.
@@ -180,7 +182,7 @@ void compare_times(const Pair& pair, const Rules& rules, double tail, Change& ch
   judged.kernels = std::move(change.kernels);
   if (!trusted) judged.verdict = Outcome::kInconclusive;
   if (after.device != DeviceKind::kGpu) judged.metric.reset();
-  flag_single_cpu_process(after, judged);
+  flag_cpu_drift(after, judged);
   if (const auto why = judged.verdict == Outcome::kSlower ? results::why_slower(before, after) : std::nullopt)
     judged.flags.push_back(*why);
   change = std::move(judged);

@@ -153,17 +153,23 @@ def test_other_conditions_are_flagged(compare, more, machine, kind, status):
 
 
 @pytest.mark.parametrize(("kind", "remedy"), [("hlo", "--against"), ("callback", "by turns")])
-def test_a_change_between_single_cpu_processes_asks_to_be_confirmed(compare, kind, remedy):
+def test_a_change_between_two_runs_on_a_cpu_asks_to_be_confirmed(compare, kind, remedy):
     cpu = {"device": "cpu", "experiment": WALL, "workload": {"kind": kind}}
     old = [row("a", 130, 0.14, **cpu)]
     for ns, status in (270, 1), (60, 0):
         (flag,) = compare(old, [row("a", ns, 0.14, **cpu)], status=status)["rows"]["a"]["flags"]
-        assert flag["kind"] == "single_process"
+        assert flag["kind"] == "cpu_drift"
         assert remedy in flag["detail"]
     assert kinds(compare(old, [row("a", 135, 0.14, **cpu)], status=3)["rows"]["a"]) == ["too_noisy"]
     assert kinds(compare(old, [row("a", 270, 0.14, **cpu)], "--noise=5%", status=1)["rows"]["a"]) == []
-    old, new = ([row_of_processes("a", [ns + step for step in range(5)], **cpu)] for ns in (130, 270))
-    assert kinds(compare(old, new, status=1)["rows"]["a"]) == []
+
+
+@pytest.mark.parametrize(("more", "flags"), [({}, ["cpu_drift"]), ({"interleaving": "one"}, [])])
+def test_only_interleaved_processes_rule_out_a_cpus_drift(warpgauge, tmp_path, more, flags):
+    for name, ns in ("old", 130), ("new", 270):
+        timed = row_of_processes("a", [ns + step for step in range(5)], device="cpu", experiment=WALL)
+        (tmp_path / f"{name}.json").write_text(json.dumps(run_of([timed]) | more))
+    assert kinds(warpgauge.json("compare", "old.json", "new.json", status=1)["benchmarks"][0]) == flags
 
 
 def test_given_noise_judges_two_cards(compare):
