@@ -133,8 +133,8 @@ class Product(TriedProduct):
         def pair(name, old, new, ns=1000):
             return row(name, 1000, **old), row(name, ns, **new)
 
-        def experiment(mode, timer="cupti"):
-            return {"experiment": {"mode": mode, "cache": "cold", "timer": timer}}
+        def experiment(mode):
+            return {"experiment": {"mode": mode, "cache": "cold", "timer": "cupti"}}
 
         def timed(ns, mhz):
             return row("", ns)["time"] | {"clock_mhz": mhz, "cycles": ns * mhz / 1000}
@@ -143,7 +143,7 @@ class Product(TriedProduct):
         pairs = [
             pair("gpu", {}, {}),
             pair("cpu", cpu, cpu),
-            pair("wall", *[cpu | experiment("sustained", "wall")] * 2, 2000),
+            pair("drift", cpu, cpu, 2000),
             pair("device", {}, cpu),
             pair("mode", experiment("burst"), experiment("sustained")),
             pair("workload", *({"workload": {"kind": "gemm", "parameters": {"m": m}}} for m in "12")),

@@ -138,12 +138,14 @@ Change judge_by_device(const Pair& pair, const Rules& rules, double tail) {
 
 // Other tenants of a virtual machine's host can halve a core's speed for a whole run, and leave no trace inside it.
 void flag_cpu_drift(const Benchmark& after, Change& change) {
+  // One run may have had half the speed, and its threads may have lain further apart too.
+  constexpr double kWidestDrift = 4;
+  if (after.device != DeviceKind::kCpu || !moved(change.verdict)) return;
   const bool knows_drift = change.noise_basis != "interval" && change.noise_basis != "processes";
-  const bool is_far_apart = std::ranges::count(change.flags, "far_apart", &Flag::kind) > 0;
-  if (!moved(change.verdict) || !is_timed_by(Timer::kWall, after) || knows_drift || is_far_apart) return;
-  const std::string_view remedy = after.workload.kind == "callback"
-                                      ? "repeat both by turns"
-                                      : "confirm it with 'warpgauge run --against', in several processes";
+  if (knows_drift || std::max(*change.ratio, 1 / *change.ratio) > kWidestDrift) return;
+  const bool can_interleave = after.experiment && after.workload.kind != "callback";
+  const std::string_view remedy =
+      can_interleave ? "confirm it with 'warpgauge run --against', in several processes" : "repeat both by turns";
   change.flags.push_back({"cpu_drift", wg::format("a shared CPU's speed can halve between two runs: {}", remedy)});
 }
 

@@ -152,14 +152,16 @@ def test_other_conditions_are_flagged(compare, more, machine, kind, status):
     assert kinds(result["rows"]["a"]) == [kind]
 
 
-@pytest.mark.parametrize(("kind", "remedy"), [("hlo", "--against"), ("callback", "by turns")])
+@pytest.mark.parametrize(("kind", "remedy"), [("hlo", "--against"), ("callback", "by turns"), (None, "by turns")])
 def test_a_change_between_two_runs_on_a_cpu_asks_to_be_confirmed(compare, kind, remedy):
-    cpu = {"device": "cpu", "experiment": WALL, "workload": {"kind": kind}}
+    cpu = {"device": "cpu"} | ({"experiment": WALL, "workload": {"kind": kind}} if kind else {})
     old = [row("a", 130, 0.14, **cpu)]
     for ns, status in (270, 1), (60, 0):
         (flag,) = compare(old, [row("a", ns, 0.14, **cpu)], status=status)["rows"]["a"]["flags"]
         assert flag["kind"] == "cpu_drift"
         assert remedy in flag["detail"]
+    for ns, status in (1300, 1), (13, 0):
+        assert kinds(compare(old, [row("a", ns, 0.14, **cpu)], status=status)["rows"]["a"]) == []
     assert kinds(compare(old, [row("a", 135, 0.14, **cpu)], status=3)["rows"]["a"]) == ["too_noisy"]
     assert kinds(compare(old, [row("a", 270, 0.14, **cpu)], "--noise=5%", status=1)["rows"]["a"]) == []
 
