@@ -54,7 +54,7 @@ constexpr Datasheet kDatasheets[] = {
 Card card_of(const DeviceProperties& device) {
   // A trace gives the bandwidth itself, which a bus of 4 bits at double data rate turns into a clock.
   Card card{.name = device.name,
-            .architecture = static_cast<int>(device.compute_major * 10 + device.compute_minor),
+            .architecture = device.architecture(),
             .multiprocessors = static_cast<int>(device.multiprocessors),
             .max_clock_mhz = device.clock_khz / 1e3,
             .memory_clock_mhz = device.memory_bytes_per_s / 1e6,

@@ -106,6 +106,12 @@ struct DeviceProperties {
   int64_t memory_bytes_per_s = 0;
   int64_t compute_major = 0;
   int64_t compute_minor = 0;
+
+  // 90 for compute capability 9.0, and 0 if the trace gives none that could be real.
+  int architecture() const {
+    const bool is_real = compute_major > 0 && compute_major < 100 && compute_minor >= 0 && compute_minor < 10;
+    return is_real ? static_cast<int>(10 * compute_major + compute_minor) : 0;
+  }
 };
 
 struct DeviceTimeline {

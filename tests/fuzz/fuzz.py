@@ -51,6 +51,8 @@ def fuzz(target, seconds):
             shutil.copy(path, seeds / str(number))
         environment = harness_environment(target, scratch)
         limits = [f"-max_len={LONGEST_INPUT.get(target, 8192)}", "-timeout=60", "-entropic_scale_per_exec_time=1"]
+        # A zstd frame may reserve a window of 2 GiB. The limit on resident memory stays.
+        limits.append("-malloc_limit_mb=2100")
         output = ["-close_fd_mask=3", "-print_final_stats=1", f"-artifact_prefix={WORK / target}/"]
         with open(WORK / target / "log", "w") as log:
             command = [WORK / "warpgauge_fuzz", *limits, *output, learnt, seeds]

@@ -10,8 +10,35 @@ from locations import ROOT
 
 NAMES = sorted(str(path.relative_to(FINDINGS)) for path in FINDINGS.glob("*/*"))
 TOML = "A suite is TOML: text goes in quotes, and each benchmark starts with [[benchmark]]."
-# The exit status and the lines on standard error, which are the same for each command of the target.
+# The exit status and the lines on standard error, for all commands of the target, or a list with one for each.
 ANSWERS = {
+    "kineto/gap_of_54_years": [
+        (
+            2,
+            [
+                "error: the trace spans more than the 106 days that an XSpace can hold",
+                "Choose a part with --from and --to.",
+            ],
+        ),
+        (
+            0,
+            [
+                "warning: input is not valid JSON in 2 places, first near byte 6965. It was read all the same.",
+                "warning: input is cut short. The figures cover only the events before the cut.",
+                "warning: input holds several processes, and does not say whose each GPU's work is. Ops and ranges are "
+                "left out, and GPUs of one number count as one; give the ranks' own files.",
+                "warning: Time is missing: 2 records were lost, or had no usable time.",
+                "warning: No kernel in this trace belongs to an NVTX range or annotation.",
+            ],
+        ),
+    ],
+    "recording/huge_compute_capability": (
+        0,
+        [
+            "warning: Process 13918 (recorder_program) did not exit normally, or still runs, so its last launches may "
+            "be missing."
+        ],
+    ),
     "recording/range_of_90_years": (
         0,
         [
@@ -50,9 +77,12 @@ def test_each_finding_has_its_answer():
 def test_the_answer(warpgauge, name):
     shutil.copy(FINDINGS / name, warpgauge.folder / "input")
     # Only the harness reaches the inner readers.
-    for command in [command for command in COMMANDS[name.partition("/")[0]] if not command.startswith("@")]:
+    commands = [command for command in COMMANDS[name.partition("/")[0]] if not command.startswith("@")]
+    answers = ANSWERS[name] if isinstance(ANSWERS[name], list) else [ANSWERS[name]] * len(commands)
+    assert len(answers) == len(commands)
+    for command, answer in zip(commands, answers):
         result = warpgauge(*command.replace("{}", "input").split(), status=None, errors="replace", timeout=60)
-        assert (result.returncode, result.stderr.splitlines()) == ANSWERS[name]
+        assert (result.returncode, result.stderr.splitlines()) == answer
 
 
 @pytest.mark.skipif(TARGET != "test-sanitize", reason="needs `make test-sanitize`")

@@ -122,7 +122,7 @@ int64_t Accountant::one_launch_ns(int64_t gap_ns, int64_t blocked_ns) const {
 bool Accountant::looks_like_loading(int64_t gap_ns, const StepWindow& window) const {
   constexpr int64_t kCopiesOfABatch = 3;
   constexpr int64_t kLeastBatchBytes = 1024;
-  if (window.is_whole_trace || gap_ns < kMillisecond || 20 * gap_ns < window.duration_ns() || !host_.loading().empty())
+  if (window.is_whole_trace || gap_ns < kMillisecond || gap_ns < window.duration_ns() / 20 || !host_.loading().empty())
     return false;
   return std::any_of(next_, next_ + std::min(kCopiesOfABatch, end_ - next_), [&](const Activity& activity) {
     const int64_t bytes = timeline_.operation_of(activity).bytes;

@@ -186,7 +186,7 @@ class StepFinder {
     if (!hold_some_work(windows)) return {};
     // The last lacks what comes between two ranges.
     const int64_t span_ns = best->back()->end_ns() - best->front()->start_ns;
-    if (windows.size() > 1 && 50 * (span_ns - most_ns) > span_ns) windows.back().is_steady = false;
+    if (windows.size() > 1 && span_ns - most_ns > span_ns / 50) windows.back().is_steady = false;
     const std::string name = shorten(timeline_.strings[best->front()->name], 60);
     return {StepSource::kRange,
             best->size() > 1 ? wg::format("A step runs from one range '{}' to the next.", name)

@@ -41,7 +41,7 @@ std::string describe_change(const StepStats& first, const StepStats& second, con
   const int64_t idle_ns = total_ns - busy_ns;
   text += wg::format(". The GPU is busy for {} {}, and idle for {} {}.", shown(busy_ns), busy_ns < 0 ? "less" : "more",
                      shown(idle_ns), idle_ns < 0 ? "less" : "more");
-  if (pair.ops.empty() || 10 * std::abs(change_ns(pair.ops[0])) < std::abs(total_ns)) return text;
+  if (pair.ops.empty() || 10.0 * std::abs(change_ns(pair.ops[0])) < std::abs(total_ns)) return text;
   return text + wg::format(" {} changed most, from {} to {}.", pair.ops[0].name, shown(pair.ops[0].first_ns),
                            shown(pair.ops[0].second_ns));
 }

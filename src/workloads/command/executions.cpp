@@ -115,7 +115,7 @@ Card card_of(const DeviceTimeline& device) {
   const DeviceProperties& given = device.properties;
   // A recording keeps only the bandwidth, which a bus of one byte has at half that clock.
   Card card{.name = given.name,
-            .architecture = static_cast<int>(10 * given.compute_major + given.compute_minor),
+            .architecture = given.architecture(),
             .multiprocessors = static_cast<int>(given.multiprocessors),
             .max_clock_mhz = static_cast<double>(given.clock_khz) / 1e3,
             .memory_clock_mhz = static_cast<double>(given.memory_bytes_per_s) / 2e6,
