@@ -220,6 +220,13 @@ void add_loop(std::span<const LoopBatch> batches, const Plan& plan, Benchmark& r
   const double share = std::max({kDeviceFloor, plan.policy.floor.share, figures.host_weight * kHostFloor});
   const double error_ns = std::hypot(figures.error_ns, figures.ends_ns);
   set_loop_interval(time, std::hypot(error_ns, figures.wander_ns, share * figures.mean_ns));
+  // A lone call had the clock of a rested card, so it says nothing about the idle time at the power limit.
+  if (plan.mode == Mode::kSustained && time.idle_share) set_wall_time(time, *time.loop_ns);
+}
+
+void set_wall_time(Time& time, double wall_ns) {
+  time.wall_ns = wall_ns;
+  time.idle_share = std::max(0.0, 1 - time.median_ns / wall_ns);
 }
 
 bool host_sets_pace(const Benchmark& row) {

@@ -27,6 +27,8 @@ std::vector<LoopBatch> sample_loop(const std::function<LoopBatch(int64_t)>& run,
                                    Launcher launcher);
 
 void add_loop(std::span<const LoopBatch> batches, const Plan& plan, Benchmark& row);
+// With the idle share that follows from it.
+void set_wall_time(Time& time, double wall_ns);
 bool host_sets_pace(const Benchmark& row);
 // For such a loop, if CUPTI was still attached: a wider interval, and a note.
 void allow_for_idle_recorder(Benchmark& row);
