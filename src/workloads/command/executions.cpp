@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/traced_card.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -112,14 +113,7 @@ measure::Health health_at(const std::set<const DeviceTimeline*>& devices, int64_
 }
 
 Card card_of(const DeviceTimeline& device) {
-  const DeviceProperties& given = device.properties;
-  // A recording keeps only the bandwidth, which a bus of one byte has at half that clock.
-  Card card{.name = given.name,
-            .architecture = given.architecture(),
-            .multiprocessors = static_cast<int>(given.multiprocessors),
-            .max_clock_mhz = static_cast<double>(given.clock_khz) / 1e3,
-            .memory_clock_mhz = static_cast<double>(given.memory_bytes_per_s) / 2e6,
-            .memory_bus_bits = 8};
+  Card card = analysis::card_of(device.properties);
   for (const GpuFacts& gpu : device::nvml_gpus()) {
     if (gpu.index == device.id) card.uuid = gpu.uuid;
   }
