@@ -7,12 +7,16 @@ from synthetic_suites import rows_in
 
 pytestmark = pytest.mark.gpu
 
+# One warp to a scheduler. With four, an H100's launches fall at random into two modes 1.5% apart, and a median that
+# lies between those is rightly called doubtful.
 KERNEL = """
 extern "C" __global__ void chain(float* values, int steps) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  float x = values[i];
-  for (int step = 0; step < steps; ++step) x = fmaf(x, 0.999f, 0.001f);
-  values[i] = x;
+  float* mine = values + 4 * (blockIdx.x * blockDim.x + threadIdx.x);
+  float x[4] = {mine[0], mine[1], mine[2], mine[3]};
+  for (int step = 0; step < steps; ++step) {
+    for (float& each : x) each = fmaf(each, 0.999f, 0.001f);
+  }
+  for (int i = 0; i < 4; ++i) mine[i] = x[i];
 }
 """
 STEPS = 64_000
@@ -27,8 +31,9 @@ def suites(tmp_path):
 name = "chain"
 file = "chain.cu"
 kernel = "chain"
-grid = 256
-block = 256
+grid = 128
+block = 128
+flops = {2 * 65536 * steps}
 arguments = [
   {{ name = "values", type = "f32", count = 65536, fill = "uniform", output = true }},
   {{ name = "steps", type = "s32", value = {steps} }},

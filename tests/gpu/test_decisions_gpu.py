@@ -180,4 +180,6 @@ def test_a_sustained_time_is_that_of_a_plain_loop(torch):
     plain_ns = loop_ns(torch, product, round(3e9 / result.median_ns))
     print(plain_ns, result.median_ns, result.span_ns, result.loop_ns, result)
     assert result.limited_by == "power"
-    assert (result.median_ns, result.loop_ns) == pytest.approx((plain_ns, plain_ns), rel=0.02)
+    # The busy time leaves out the gaps around cuBLAS's memset, which are 2% of this product on an H100.
+    assert (result.span_ns, result.loop_ns) == pytest.approx((plain_ns, plain_ns), rel=0.02)
+    assert result.median_ns == pytest.approx(plain_ns, rel=0.04) and result.wall_ns == result.loop_ns
