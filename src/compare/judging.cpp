@@ -138,7 +138,7 @@ bool judge_by_gulf(const Time& before, const Time& after, double sign, Change& c
   change.ratio_low = std::ranges::min(ends);
   change.ratio_high = std::ranges::max(ends);
   change.detectable = std::min(change.detectable.value_or(kGulf), kGulf - 1);
-  change.noise_basis = "processes";
+  if (change.noise_basis != "interleaved") change.noise_basis = "processes";
   change.flags.push_back(
       {"far_apart", wg::format("every process is over {} times as {}", kGulf, sign > 0 ? "slow" : "fast")});
   return true;

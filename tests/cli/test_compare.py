@@ -174,6 +174,13 @@ def test_only_interleaved_processes_rule_out_a_cpus_drift(warpgauge, tmp_path, m
     assert kinds(warpgauge.json("compare", "old.json", "new.json", status=1)["benchmarks"][0]) == flags
 
 
+def test_interleaved_processes_that_lie_far_apart_need_no_confirming(warpgauge, tmp_path):
+    for name, medians in ("old", [100, 101, 102, 103, 104]), ("new", [330, 340, 350, 360, 3000]):
+        timed = row_of_processes("a", medians, device="cpu", experiment=WALL)
+        (tmp_path / f"{name}.json").write_text(json.dumps(run_of([timed]) | {"interleaving": "one"}))
+    assert kinds(warpgauge.json("compare", "old.json", "new.json", status=1)["benchmarks"][0]) == ["far_apart"]
+
+
 def test_given_noise_judges_two_cards(compare):
     other = {"card": "GPU-b"}
     assert compare([row("a", 1000)], [row("a", 1200)], "--noise=1%", status=1, new_machine=other)["verdict"] == "slower"
