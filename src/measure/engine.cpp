@@ -10,7 +10,6 @@
 #include "base/units.hpp"
 #include "measure/clock_sensitivity.hpp"
 #include "measure/interval.hpp"
-#include "measure/loop.hpp"
 #include "measure/racing.hpp"
 #include "measure/recording_check.hpp"
 #include "measure/sampler.hpp"
@@ -181,7 +180,8 @@ std::vector<Measurement> evaluate(const Observations& seen, const Plan& plan, co
 void add_wall_time(Benchmark& row, double wall_ns) {
   // A card's clock differs by less than this from one burst to the next.
   constexpr double kMargin = 1.02;
-  set_wall_time(*row.time, wall_ns);
+  row.time->wall_ns = wall_ns;
+  row.time->idle_share = std::max(0.0, 1 - row.time->median_ns / wall_ns);
   // XLA's kernel that drives a loop inside a CUDA graph. The graph is older than the recording, as its wall time is.
   const auto drives_loop = [](const KernelSummary& kernel) { return kernel.name.starts_with("set_while_condition"); };
   if (std::ranges::any_of(row.kernels, drives_loop)) {

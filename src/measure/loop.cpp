@@ -220,13 +220,6 @@ void add_loop(std::span<const LoopBatch> batches, const Plan& plan, Benchmark& r
   const double share = std::max({kDeviceFloor, plan.policy.floor.share, figures.host_weight * kHostFloor});
   const double error_ns = std::hypot(figures.error_ns, figures.ends_ns);
   set_loop_interval(time, std::hypot(error_ns, figures.wander_ns, share * figures.mean_ns));
-  // A lone call had the clock of a rested card, so it says nothing about the idle time at the power limit.
-  if (plan.mode == Mode::kSustained && time.idle_share) set_wall_time(time, *time.loop_ns);
-}
-
-void set_wall_time(Time& time, double wall_ns) {
-  time.wall_ns = wall_ns;
-  time.idle_share = std::max(0.0, 1 - time.median_ns / wall_ns);
 }
 
 bool host_sets_pace(const Benchmark& row) {
@@ -240,6 +233,19 @@ void allow_for_idle_recorder(Benchmark& row) {
   row.notes.emplace_back(
       "the loop may read a quarter high or more, since CUPTI must stay attached, as it must once it has recorded a "
       "CUDA graph");
+}
+
+bool is_at_power_limit(const Benchmark& row) {
+  return row.experiment->mode == Mode::kSustained && row.trust->has(CauseKind::kPowerThrottle);
+}
+
+void correct_wall_time(Benchmark& row) {
+  Time& time = *row.time;
+  if (!time.idle_share || !is_at_power_limit(row)) return;
+  if (!time.loop_ns) return time.idle_share.reset();
+  time.wall_ns = time.loop_ns;
+  // The loop is a mean, so against the median a long call would count as idle.
+  time.idle_share = std::max(0.0, 1 - mean(time.samples_ns) / *time.loop_ns);
 }
 
 void add_limit(Benchmark& row) {

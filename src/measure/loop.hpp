@@ -27,11 +27,13 @@ std::vector<LoopBatch> sample_loop(const std::function<LoopBatch(int64_t)>& run,
                                    Launcher launcher);
 
 void add_loop(std::span<const LoopBatch> batches, const Plan& plan, Benchmark& row);
-// With the idle share that follows from it.
-void set_wall_time(Time& time, double wall_ns);
 bool host_sets_pace(const Benchmark& row);
 // For such a loop, if CUPTI was still attached: a wider interval, and a note.
 void allow_for_idle_recorder(Benchmark& row);
+// Whether the row's clock is that of a long load, which no lone call has.
+bool is_at_power_limit(const Benchmark& row);
+// Such a row's wall and idle time become those of its loop. Without a loop its idle time is unknown.
+void correct_wall_time(Benchmark& row);
 // Sets limited_by, from whichever times the row has.
 void add_limit(Benchmark& row);
 

@@ -90,7 +90,7 @@ struct Time {
   int64_t warmup_samples = 0;
   int64_t dropped_samples = 0;
   double timer_step_ns = 0;
-  // From the host's call to the result being ready.
+  // From the host's call to the result being ready. At the power limit, the loop's time if it has an idle share.
   std::optional<double> wall_ns;
   // From the first device activity's start to the last one's end.
   std::optional<double> span_ns;

@@ -9,6 +9,7 @@
 #include "base/format.hpp"
 #include "base/units.hpp"
 #include "device/cuda/contexts.hpp"
+#include "measure/loop.hpp"
 #include "timing/callback_probe.hpp"
 #include "timing/wall_time.hpp"
 
@@ -27,7 +28,9 @@ bool has_overlapping_kernels(const Benchmark& row, double unrecorded_wall_ns) {
     total_ns += kernel.total_ns;
     launches += kernel.count;
   }
-  return launches > 1 && total_ns > kMargin * std::min(row.time->median_ns, unrecorded_wall_ns);
+  const double busy_ns = row.time->median_ns;
+  const double whole_ns = measure::is_at_power_limit(row) ? busy_ns : std::min(busy_ns, unrecorded_wall_ns);
+  return launches > 1 && total_ns > kMargin * whole_ns;
 }
 
 Gpu require_gpu(std::optional<Gpu> gpu) {

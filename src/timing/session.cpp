@@ -77,6 +77,7 @@ void complete_row(Candidate& candidate, const std::optional<Card>& card, const m
   if (card) check_against_peak(*card, row);
   if (card) add_occupancy(*card, row.kernels);
   check_first_execution(candidate.first_execution_ns, row);
+  measure::correct_wall_time(row);
   measure::add_limit(row);
   if (row.time->clock_sensitivity) {
     row.time->clock_sensitivity = measure::clock_sensitivity(row);

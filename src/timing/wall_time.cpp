@@ -31,17 +31,20 @@ measure::LoopBatch execute_in_loop(const Work& work, int64_t calls, const std::f
 }
 
 WallTime wall_time(const Work& work, const std::function<void()>& wait_for_devices, const WallBudget& budget) {
+  // Beside a longer execution a stall matters little, and a second is dear.
+  constexpr double kLongestStallNs = 200 * kMillisecond;
   std::vector<double> times;
   const int64_t start_ns = now_ns();
   const auto has_time = [&] {
     const double unstalled_ns = std::ranges::min(times) * static_cast<double>(times.size());
-    return now_ns() - start_ns < budget.time_ns ||
+    return now_ns() - start_ns < budget.time_ns || (times.size() == 1 && times[0] < kLongestStallNs) ||
            (times.size() < 3 && unstalled_ns < static_cast<double>(budget.longest_ns));
   };
   do {
     times.push_back(static_cast<double>(execute_once(work, wait_for_devices)));
   } while (std::ssize(times) < budget.most_executions && has_time());
-  return {median(times), std::ssize(times)};
+  // A stall only adds, and the median of two would keep half of it.
+  return {times.size() < 3 ? std::ranges::min(times) : median(times), std::ssize(times)};
 }
 
 }  // namespace wg::timing

@@ -112,10 +112,47 @@ def test_a_stall_or_a_slow_cycle_does_not_spoil_the_loop(in_virtual_time):
 def test_one_stall_does_not_become_the_wall_time(in_virtual_time):
     in_virtual_time("""
         import itertools
-        for stall_ns, stalling_call in itertools.product([6_000_000, 30_000_000], range(8)):
+        cases = itertools.product([50_000, 25_000_000], [6_000_000, 30_000_000, 70_000_000], range(6))
+        for ns, stall_ns, stalling_call in cases:
             calls = itertools.count()
-            result = measure(lambda: (stall(stall_ns * (next(calls) == stalling_call)), launch(50_000)))
-            assert 50_000 < result.wall_ns < 150_000, (stall_ns, stalling_call, result.wall_ns)
+            result = measure(lambda: (stall(stall_ns * (next(calls) == stalling_call)), launch(ns)))
+            assert 0 < result.wall_ns - ns < 100_000, (ns, stall_ns, stalling_call, result.wall_ns)
+    """)
+
+
+def test_a_row_at_the_power_limit_is_not_held_against_a_rested_card(in_virtual_time):
+    in_virtual_time(
+        """
+        import itertools
+        def sustained(call, **options):
+            return warpgauge.measure(call, mode="sustained", **options)
+        def slowed(ns):
+            # The limit takes hold after the lone calls.
+            calls = itertools.count()
+            return lambda: ns if next(calls) < 60 else ns * 23 // 20
+        def idle(result):
+            return row(result)["time"].get("idle_share")
+
+        ns = slowed(1_000_000)
+        result = sustained(lambda: launch(ns()))
+        assert abs(result.wall_ns / 1_150_000 - 1) < 0.01 and idle(result) < 0.01
+        ns = slowed(1_000_000)
+        assert idle(sustained(lambda: launch(ns()), prepare=lambda: launch(1000))) is None
+        ns = slowed(1_000_000)
+        assert "ungated_overlap" not in kinds(sustained(lambda: (launch(ns(), "a", 11), launch(ns(), "b", 11))))
+        assert abs(idle(sustained(lambda: (stall(4_000_000), launch(1_000_000)))) - 0.75) < 0.01
+        # The median is 30 ms and the mean 36.
+        times = itertools.cycle([30_000_000] * 9 + [90_000_000])
+        assert idle(sustained(lambda: launch(next(times)))) < 0.05
+        """,
+        reasons="0:4",
+    )
+
+
+def test_a_sustained_row_below_the_power_limit_keeps_its_lone_call(in_virtual_time):
+    in_virtual_time("""
+        result = warpgauge.measure(lambda: launch(10_000), mode="sustained", max_time=0.3)
+        assert result.wall_ns > 1.3 * result.loop_ns
     """)
 
 

@@ -11,6 +11,7 @@
 #include "base/json_fields.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "measure/loop.hpp"
 #include "timing/explaining.hpp"
 #include "trace/xspace_reader.hpp"
 #include "workloads/hlo/hlo_timing.hpp"
@@ -116,9 +117,10 @@ void note_other_times(Benchmark& row) {
   const double nearest_ns =
       std::clamp(row.roofline->time_ns, row.time->median_ns, std::max(summed_ns, row.time->median_ns));
   if (std::abs(row.roofline->time_ns - nearest_ns) <= kNoticeable * nearest_ns) return;
-  row.notes.push_back(
-      wg::format("the roofline's kernels add up to {} and the timed ones to {}, so its times are only approximate",
-                 format_duration(row.roofline->time_ns), format_duration(nearest_ns)));
+  const bool was_rested = measure::is_at_power_limit(row) && row.roofline->time_ns < nearest_ns;
+  row.notes.push_back(wg::format("the roofline's kernels add up to {} and the timed ones to {}, so its times are {}",
+                                 format_duration(row.roofline->time_ns), format_duration(nearest_ns),
+                                 was_rested ? "those of a rested card, not of the power limit" : "only approximate"));
 }
 
 }  // namespace

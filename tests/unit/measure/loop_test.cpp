@@ -72,24 +72,6 @@ TEST(Loop, TheIntervalMostlyHoldsOnAHostOfTwoSpeeds) {
   }
 }
 
-// A GEMM on an H100 at its power limit: lone calls took from 190 to 221 us, as the clock happened to stand.
-TEST(Loop, ASustainedRowIsIdleOnlyAsLongAsItsLoopShows) {
-  const auto time_after = [](Mode mode, double lone_call_ns) {
-    Benchmark row;
-    row.time = {.median_ns = 196'000};
-    set_wall_time(*row.time, lone_call_ns);
-    const std::vector<LoopBatch> batches(4, {500, 500 * 15'000.0, 500 * 200'000.0});
-    add_loop(batches, {.mode = mode}, row);
-    return *row.time;
-  };
-  for (const double lone_call_ns : {190'000, 221'000}) {
-    const Time sustained = time_after(Mode::kSustained, lone_call_ns);
-    EXPECT_NEAR(*sustained.wall_ns, 200'000, 100);
-    EXPECT_NEAR(*sustained.idle_share, 0.02, 0.001);
-    EXPECT_EQ(time_after(Mode::kBurst, lone_call_ns).wall_ns, lone_call_ns);
-  }
-}
-
 TEST(Loop, ASteadyHostCostsNeitherTimeNorWidth) {
   Host host(1, kSecond);
   const Time time = host.time_loop();
