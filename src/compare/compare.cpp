@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "compare/judging.hpp"
+#include "compare/modules.hpp"
 #include "compare/restating.hpp"
 #include "compare/weighing.hpp"
 #include "results/differences.hpp"
@@ -137,7 +138,7 @@ Change judge_by_device(const Pair& pair, const Rules& rules, double tail) {
 }
 
 // Other tenants of a virtual machine's host can halve a core's speed for a whole run, and leave no trace inside it.
-void flag_cpu_drift(const Benchmark& after, Change& change) {
+void flag_cpu_drift(const Benchmark& before, const Benchmark& after, Change& change) {
   // One run may have had half the speed, and its threads may have lain further apart too.
   constexpr double kWidestDrift = 4;
   if (after.device != DeviceKind::kCpu || !moved(change.verdict)) return;
@@ -145,7 +146,10 @@ void flag_cpu_drift(const Benchmark& after, Change& change) {
   if (knows_drift || std::max(*change.ratio, 1 / *change.ratio) > kWidestDrift) return;
   const bool can_interleave = after.experiment && after.workload.kind != "callback";
   const std::string_view remedy =
-      can_interleave ? "confirm it with 'warpgauge run --against', in several processes" : "repeat both by turns";
+      !can_interleave ? "repeat both by turns"
+      : flags_that_matter(before) != flags_that_matter(after)
+          ? "confirm it with 'warpgauge run MODULE --variants=OLD_FLAGS --variants=NEW_FLAGS'"
+          : "confirm it with 'warpgauge run NEW --against OLD', given the modules or suites";
   change.flags.push_back({"cpu_drift", wg::format("a shared CPU's speed can halve between two runs: {}", remedy)});
 }
 
@@ -184,7 +188,7 @@ void compare_times(const Pair& pair, const Rules& rules, double tail, Change& ch
   judged.kernels = std::move(change.kernels);
   if (!trusted) judged.verdict = Outcome::kInconclusive;
   if (after.device != DeviceKind::kGpu) judged.metric.reset();
-  flag_cpu_drift(after, judged);
+  flag_cpu_drift(before, after, judged);
   if (const auto why = judged.verdict == Outcome::kSlower ? results::why_slower(before, after) : std::nullopt)
     judged.flags.push_back(*why);
   change = std::move(judged);

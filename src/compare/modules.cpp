@@ -28,15 +28,8 @@ std::optional<bool> is_same_program(const Workload& before, const Workload& afte
   return before.hash == after.hash && shaping(before.parameters) == shaping(after.parameters);
 }
 
-// A nightly job may dump to another folder each time.
-std::string flags_that_matter(const std::string& text) {
-  std::vector<std::string_view> flags = split_words(text);
-  std::erase_if(flags, [](std::string_view flag) { return contains(flag.substr(0, flag.find('=')), "_dump_"); });
-  return join(flags, " ");
-}
-
 std::string autotuning_flags(const Benchmark& row) {
-  const std::string text = flags_that_matter(value_in(row.workload.parameters, "xla_flags"));
+  const std::string text = flags_that_matter(row);
   std::vector<std::string_view> flags = split_words(text);
   std::erase_if(flags, [](std::string_view flag) { return !contains(flag, "autotun") || contains(flag, "_cache_"); });
   return join(flags, " ");
@@ -48,8 +41,7 @@ std::optional<bool> is_same_compiler(const Variant& before, const Variant& after
   };
   const auto options = [](const Variant& side) {
     const auto& parameters = side.benchmark.workload.parameters;
-    return std::tuple(flags_that_matter(value_in(parameters, "xla_flags")), value_in(parameters, "passes"),
-                      side.setup.model);
+    return std::tuple(flags_that_matter(side.benchmark), value_in(parameters, "passes"), side.setup.model);
   };
   if (options(before) != options(after)) return false;
   return build(before).empty() || build(after).empty() ? std::nullopt : std::optional(build(before) == build(after));
@@ -66,6 +58,13 @@ hlo::DiffInput input_of(const hlo::Module& module, const Benchmark& row) {
 }
 
 }  // namespace
+
+std::string flags_that_matter(const Benchmark& row) {
+  const std::string text = value_in(row.workload.parameters, "xla_flags");
+  std::vector<std::string_view> flags = split_words(text);
+  std::erase_if(flags, [](std::string_view flag) { return contains(flag.substr(0, flag.find('=')), "_dump_"); });
+  return join(flags, " ");
+}
 
 ModuleDiff diff_rows(const Results& old_run, const Benchmark& old_row, const ModuleSource& old_modules,
                      const Results& new_run, const Benchmark& new_row, const ModuleSource& new_modules) {

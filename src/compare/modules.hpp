@@ -22,4 +22,7 @@ ModuleDiff diff_rows(const Results& old_run, const Benchmark& old_row, const Mod
 void add_module_diffs(std::span<const Results> baseline, const ModuleSource& old_modules, const Results& current,
                       const ModuleSource& new_modules, Comparison& comparison);
 
+// The row's XLA flags without those for dumps, since a nightly job may dump to another folder each time.
+std::string flags_that_matter(const Benchmark& row);
+
 }  // namespace wg::compare

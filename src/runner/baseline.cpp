@@ -54,7 +54,8 @@ void align(std::vector<Job>& before, std::vector<Job>& after) {
 
 // A baseline that reaches no benchmark would compare each with itself, and call that a result.
 void check_baseline_applies(const Baseline& baseline, const std::vector<Job>& jobs) {
-  if ((baseline.flags.empty() && !baseline.plugin) || std::ranges::count(jobs, "hlo", &Job::kind) > 0) return;
+  const bool is_for_xla = !baseline.flags.empty() || baseline.drops_flags || baseline.plugin;
+  if (!is_for_xla || std::ranges::count(jobs, "hlo", &Job::kind) > 0) return;
   throw Error("--against gives XLA flags or a plugin, but no benchmark here runs through XLA",
               "Give it another suite.");
 }
@@ -64,7 +65,9 @@ void check_baseline_applies(const Baseline& baseline, const std::vector<Job>& jo
 Baseline parse_baseline(const std::vector<std::string>& values) {
   Baseline baseline;
   for (const std::string& value : values) {
-    if (trim(value).starts_with("--")) {
+    if (trim(value).empty()) {
+      baseline.drops_flags = true;
+    } else if (trim(value).starts_with("--")) {
       std::ranges::move(workloads::split_xla_flags(value), std::back_inserter(baseline.flags));
     } else if (is_file(value) && Input(Path(value)).peek(4) == "\177ELF") {
       baseline.plugin = value;
@@ -80,7 +83,14 @@ Variant pair_with_baseline(Variant& after, const Baseline& baseline, const suite
   Variant before = after;
   if (!baseline.files.empty())
     before.jobs = finalize_jobs(suite::load_jobs(baseline.files, scratch, settings.hlo.module), settings);
-  for (Job& job : before.jobs) job.settings.override_with({.xla_flags = baseline.flags});
+  if (baseline.drops_flags && settings.xla_flags.empty())
+    throw Error("--against '' drops the command line's XLA flags, but there are none", "Give the flags to try.");
+  for (Job& job : before.jobs) {
+    // The command line's come last.
+    std::vector<std::string>& flags = job.settings.xla_flags;
+    if (baseline.drops_flags) flags.resize(flags.size() - settings.xla_flags.size());
+    job.settings.override_with({.xla_flags = baseline.flags});
+  }
   match_names(before.jobs, after.jobs);
   const std::string interleaving = content_hash(wg::format("{} {}", epoch_ns(), now_ns()));
   for (Variant* each : {&before, &after}) {

@@ -14,9 +14,11 @@ struct Baseline {
   std::vector<std::string> files;
   std::vector<std::string> flags;
   std::optional<Path> plugin;
+  // Those of the command line; a suite's own stay.
+  bool drops_flags = false;
 };
 
-// Each value is XLA flags, a plugin, or a module or suite.
+// Each value is XLA flags, a plugin, a module or suite, or empty to drop the flags.
 Baseline parse_baseline(const std::vector<std::string>& values);
 
 // Gives the baseline's variant, and readies both for run_interleaved(). `after` has jobs that are not yet filtered, to

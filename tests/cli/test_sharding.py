@@ -151,6 +151,22 @@ def test_against_flags_and_plugins_take_turns(warpgauge, tmp_path):
     assert "plugin" in [difference["what"] for difference in result["differences"]]
 
 
+def test_an_empty_baseline_drops_the_command_lines_flags(warpgauge, tmp_path):
+    write_loop(tmp_path / "m.hlo", 10)
+    own, tried = "--xla_disable_hlo_passes=cse", "--xla_disable_hlo_passes=fusion"
+    (tmp_path / "s.toml").write_text(f'[[benchmark]]\nname = "m"\nfile = "m.hlo"\nxla_flags = "{own}"\n')
+    run = ["run", "s.toml", *ON_CPU, "--processes=1"]
+    result = warpgauge(*run, tried, "--against=", "--out=o", status=None)
+    new, old = (rows_in(tmp_path / side)["m"]["workload"]["parameters"]["xla_flags"] for side in ("o", "o/against"))
+    assert (own in old, tried in old, own in new, tried in new) == (True, False, True, True)
+    assert f"Old: without {tried}" in result.stdout and "both sides" not in result.stderr
+    for baseline in "s.toml", "--xla_disable_hlo_passes=":
+        assert "both sides are the same" in warpgauge(*run, tried, f"--against={baseline}", status=None).stderr
+    assert "but there are none" in warpgauge(*run, "--against=", status=2).stderr
+    for results in "o", "o/results.json":
+        assert "holds results" in warpgauge(*run, "--against", results, status=2).stderr
+
+
 def test_a_failing_baseline_is_a_finding(warpgauge, tmp_path):
     write_loop(tmp_path / "m.hlo", 10)
     result = warpgauge("run", "m.hlo", "--against=--xla_no_such_flag=1", *ON_CPU, "--processes", "1", status=1)

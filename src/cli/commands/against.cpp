@@ -23,6 +23,21 @@ void check_combination(const Arguments& arguments) {
   }
 }
 
+void check_baseline(const runner::Baseline& baseline, const suite::Settings& settings, const Arguments& arguments) {
+  for (const std::string& file : baseline.files) {
+    if (file == "-" || contents::content_of(file) != Content::kResults) continue;
+    throw Error(wg::format("{} holds results, and --against runs its baseline anew", file),
+                "Give the module, suite or plugin that was timed, or use 'warpgauge compare'.");
+  }
+  // XLA adds such lists up, so an empty one takes nothing back.
+  const auto does_nothing = [](const std::string& flag) { return flag == "--xla_disable_hlo_passes="; };
+  const bool has_same_work = baseline.files.empty() || baseline.files == arguments.operands;
+  const bool has_same_compiler =
+      !baseline.plugin && !baseline.drops_flags && std::ranges::all_of(baseline.flags, does_nothing);
+  if (has_same_work && has_same_compiler && !settings.xla_flags.empty())
+    print_warning("both sides are the same, since the baseline gets your XLA flags too; --against '' drops them");
+}
+
 }  // namespace
 
 std::vector<Option> against_options() {
@@ -30,7 +45,7 @@ std::vector<Option> against_options() {
       {.name = "against",
        .value_name = "BASELINE",
        .help = "Compare with another module, suite, plugin or XLA flag, taking turns on one card in 8 processes "
-               "each unless --processes is given; may repeat",
+               "each unless --processes is given; '' drops the command line's XLA flags; may repeat",
        .section = "Comparing"},
       kThresholdOption,
       {"variants", "FLAGS",
@@ -40,6 +55,8 @@ std::vector<Option> against_options() {
 
 int run_against(runner::Variant after, const suite::Settings& settings, const Arguments& arguments) {
   check_combination(arguments);
+  const runner::Baseline baseline = runner::parse_baseline(arguments.all("against"));
+  check_baseline(baseline, settings, arguments);
   const compare::Rules rules{.threshold = *arguments.percentage("threshold")};
   const runner::RunOptions options = after.options;
   const TemporaryFolder scratch;
@@ -47,14 +64,18 @@ int run_against(runner::Variant after, const suite::Settings& settings, const Ar
   if (!options.out && std::ranges::count(after.jobs, "hlo", &suite::Job::kind) > 0)
     after.options.out = scratch.path() / "out";
   const Path new_folder = after.options.out.value_or(Path());
-  runner::Variant before = runner::pair_with_baseline(after, runner::parse_baseline(arguments.all("against")), settings,
-                                                      arguments.all("filter"), scratch.path());
+  runner::Variant before =
+      runner::pair_with_baseline(after, baseline, settings, arguments.all("filter"), scratch.path());
   const Path old_folder = before.options.out.value_or(Path());
   const auto [old_run, new_run] = runner::run_interleaved(std::move(before), std::move(after));
   Comparison comparison = compare::compare({&old_run.results, 1}, new_run.results, rules);
   compare::add_module_diffs({&old_run.results, 1}, compare::modules_beside(old_folder), new_run.results,
                             compare::modules_beside(new_folder), comparison);
-  comparison.old_name = join(arguments.all("against"), " ");
+  comparison.old_name = trim(join(arguments.all("against"), " "));
+  if (baseline.drops_flags) {
+    comparison.old_name =
+        (comparison.old_name.empty() ? "" : comparison.old_name + ", ") + "without " + join(settings.xla_flags, " ");
+  }
   comparison.new_name = join(arguments.operands, " ");
   if (options.out) {
     write_file(*options.out / "comparison.json", comparison_text(comparison));
