@@ -135,12 +135,19 @@ std::vector<Difference> figure_differences(const Benchmark& before, const Benchm
   // Version 0.1.0 priced only one device's part of a partitioned module.
   const bool is_same_sharded = before.workload.hash && before.workload.hash == after.workload.hash &&
                                after.workload.parameters.contains("partitions");
-  if (before.cost && after.cost && !is_same_sharded) {
+  // Work that became unpriced would read as less work.
+  const auto leave_out_as_much = [&](const char* what, const std::optional<Cost>& one,
+                                     const std::optional<Cost>& other) {
+    if (!one || !other) return false;
+    list.add_if_known(what, std::to_string(one->unpriced), std::to_string(other->unpriced));
+    return one->unpriced == other->unpriced;
+  };
+  if (!is_same_sharded && leave_out_as_much("unpriced instructions", before.cost, after.cost)) {
     list.add_numbers<double>("flops", before.cost->flops, after.cost->flops, plain);
     list.add_numbers<double>("transcendentals", before.cost->transcendentals, after.cost->transcendentals, plain);
     list.add_numbers<double>("bytes accessed", before.cost->bytes_accessed, after.cost->bytes_accessed, format_bytes);
   }
-  if (before.optimized_cost && after.optimized_cost) {
+  if (leave_out_as_much("unpriced once optimized", before.optimized_cost, after.optimized_cost)) {
     list.add_numbers<double>("flops once optimized", before.optimized_cost->flops, after.optimized_cost->flops, plain);
     list.add_numbers<double>("bytes once optimized", before.optimized_cost->bytes_accessed,
                              after.optimized_cost->bytes_accessed, format_bytes);

@@ -181,6 +181,22 @@ def test_interleaved_processes_that_lie_far_apart_need_no_confirming(warpgauge, 
     assert kinds(warpgauge.json("compare", "old.json", "new.json", status=1)["benchmarks"][0]) == ["far_apart"]
 
 
+def test_a_cpus_change_between_sets_of_flags_is_confirmed_by_variants(compare):
+    def with_flags(ns, flags):
+        workload = {"kind": "hlo", "parameters": {"xla_flags": flags}}
+        return [row("a", ns, 0.14, device="cpu", experiment=WALL, workload=workload)]
+
+    for flags, remedy in ("--xla_disable_hlo_passes=fusion", "--variants"), ("--xla_dump_to=night2", "--against"):
+        change = compare(with_flags(130, ""), with_flags(270, flags), status=1)["rows"]["a"]
+        assert remedy in next(flag["detail"] for flag in change["flags"] if flag["kind"] == "cpu_drift")
+
+
+def test_work_that_became_unpriced_does_not_read_as_less(compare):
+    old, new = row("a", 1000, cost={"flops": 1e9}), row("a", 5000, cost={"flops": 1e8, "unpriced": 1})
+    change = compare([old], [new], status=1)["rows"]["a"]
+    assert change["differences"] == [{"what": "unpriced instructions", "before": "0", "after": "1"}]
+
+
 def test_given_noise_judges_two_cards(compare):
     other = {"card": "GPU-b"}
     assert compare([row("a", 1000)], [row("a", 1200)], "--noise=1%", status=1, new_machine=other)["verdict"] == "slower"

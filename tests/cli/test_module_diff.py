@@ -144,6 +144,30 @@ def test_a_trip_count_a_layout_and_an_operation(diff):
     assert differences(change) == {"layout": (SHAPE + "{1,0}", SHAPE + "{0,1}")}
 
 
+OPEN_LOOP = """HloModule m
+more {
+  p = (s32[], s32[]) parameter(0)
+  i = s32[] get-tuple-element(p), index=0
+  n = s32[] get-tuple-element(p), index=1
+  ROOT l = pred[] compare(i, n), direction=LT
+}
+step {
+  p = (s32[], s32[]) parameter(0)
+  i = s32[] get-tuple-element(p), index=0
+  n = s32[] get-tuple-element(p), index=1
+  ROOT t = (s32[], s32[]) tuple(s32[] add(i, s32[] constant(1)), n)
+}
+ENTRY e {
+  n = s32[] multiply(s32[] parameter(0), s32[] constant(TRIPS))
+  ROOT w = (s32[], s32[]) while((s32[], s32[]) tuple(s32[] constant(0), n)), condition=more, body=step
+}"""
+
+
+def test_no_change_beside_a_loop_of_unknown_trips_is_no_all_clear(diff):
+    result = diff(OPEN_LOOP.replace("TRIPS", "2"), OPEN_LOOP.replace("TRIPS", "50"))
+    assert result["changes"] == [] and "more trips would not show" in result["notes"][0]
+
+
 def test_settings_that_are_not_the_autotuners(diff):
     def mine(config):
         return module(f'c = {SHAPE} custom-call(x), custom_call_target="mine", backend_config={json.dumps(config)}')

@@ -349,11 +349,12 @@ class Differ {
   void add_notes() {
     note_order_and_aliases();
     const Both<int64_t> loops{outlines_[0]->open_loops, outlines_[1]->open_loops};
-    if (loops[0] != loops[1] || (loops[0] > 0 && !diff_.has_times() && !diff_.changes.empty())) {
+    const bool may_differ = !diff_.changes.empty() || provenance_.same_program != true;
+    if (loops[0] != loops[1] || (loops[0] > 0 && !diff_.has_times() && may_differ)) {
       diff_.notes.push_back(
-          wg::format("flops, bytes and executions count one trip of a loop whose trips are not known: {} in the old "
-                     "module, {} in the new",
-                     loops[0], loops[1]));
+          wg::format("the new module has {} whose trips are not known, and the old {}; flops, bytes and executions "
+                     "count one trip, so more trips would not show in them",
+                     plural(loops[1], "loop"), loops[0]));
     }
     if (outlines_[0]->module.is_scheduled != outlines_[1]->module.is_scheduled)
       diff_.notes.emplace_back(
