@@ -18,6 +18,12 @@
 namespace wg::extract {
 namespace {
 
+std::optional<std::string> doubt_about(const Benchmark& alone) {
+  if (!alone.trust || alone.trust->verdict == Verdict::kTrusted) return std::nullopt;
+  const Cause& cause = *std::ranges::max_element(alone.trust->causes, {}, &Cause::verdict);
+  return wg::format("its time alone is {}: {}", name_of(alone.trust->verdict), cause.detail);
+}
+
 constexpr double kTolerance = 0.1;
 
 const RooflineRow* roofline_row(const Origin& origin, const hlo::Instruction& instruction) {
@@ -91,8 +97,7 @@ std::vector<std::string> known_differences(const Origin& origin, const RooflineR
   if (in_module.op.starts_with("custom-call") ? kernels != earlier : kernels.size() > earlier.size())
     reasons.push_back(
         wg::format("alone it launches {}, and in the module {}", join(kernels, ", "), join(earlier, ", ")));
-  if (row.trust && row.trust->verdict == Verdict::kUntrusted)
-    reasons.push_back("its time alone is untrusted: " + row.trust->causes.at(0).detail);
+  if (std::optional<std::string> doubt = doubt_about(row)) reasons.push_back(std::move(*doubt));
   if (origin.row->trust && origin.row->trust->verdict == Verdict::kUntrusted)
     reasons.emplace_back("the module's time is untrusted");
   return reasons;
@@ -153,7 +158,10 @@ void time_reproducer(const Origin& origin, const hlo::Instruction& instruction, 
   }
   reproducer.alone_ns = row.time->median_ns;
   if (row.device == DeviceKind::kGpu) reproducer.cache = name_of(Cache::kWarm);
-  if (!reproducer.in_module_ns) return;
+  if (!reproducer.in_module_ns) {
+    if (std::optional<std::string> doubt = doubt_about(row)) reproducer.reasons.push_back(std::move(*doubt));
+    return;
+  }
   const auto distance = [&](double ns) { return std::abs(ns / *reproducer.in_module_ns - 1); };
   reproducer.matches = distance(*reproducer.alone_ns) <= kTolerance;
   if (*reproducer.matches) return;

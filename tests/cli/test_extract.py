@@ -86,6 +86,20 @@ def test_its_time_is_set_beside_that_in_the_module(warpgauge, fake_machine, tmp_
     assert second["reasons"][0].startswith("suspected: ")
 
 
+def test_without_times_in_the_module_those_alone_give_the_order(warpgauge, tmp_path):
+    (tmp_path / "m.hlo").write_text("""HloModule m
+less { ROOT l = pred[] compare(f32[] parameter(0), f32[] parameter(1)), direction=LT }
+ENTRY e {
+  a = f32[192,192] parameter(0)
+  d = f32[192,192] dot(a, a), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+  ROOT s = f32[192,192] sort(d), dimensions={1}, to_apply=less
+}""")
+    chosen = warpgauge.json("extract", "m.hlo", "--top=2")["reproducers"]
+    assert [each["op"] for each in chosen] == ["dot", "sort"]
+    timed = warpgauge.json("extract", "m.hlo", "--top=2", "--time", "--device=cpu")["reproducers"]
+    assert timed[0]["alone_ns"] >= timed[1]["alone_ns"]
+
+
 def test_mistakes_are_errors(warpgauge, tmp_path):
     (tmp_path / "m.hlo").write_text(IN_PLACE)
     (tmp_path / "gather.hlo").write_text(

@@ -80,13 +80,15 @@ std::string free_file_name(const std::string& instruction, std::set<std::string>
 }
 
 // Where no times are compared, whose tally would come first.
-std::string sentence_on_choice(const std::vector<Reproducer>& reproducers, const Arguments& arguments) {
+std::string sentence_on_choice(const std::vector<Reproducer>& reproducers, bool has_times, const Arguments& arguments) {
   if (std::ranges::any_of(reproducers, [](const Reproducer& each) { return each.matches.has_value(); })) return {};
   const size_t count = reproducers.size();
+  const char* basis = has_times ? "" : " by flops and bytes";
   const std::string ranking =
       arguments.operands.size() > 1 ? ""
-      : count == 1                  ? "Of the instructions that can run alone, this one costs most. "
-                   : wg::format("Of the distinct instructions that can run alone, these {} cost most. ", count);
+      : count == 1
+          ? wg::format("Of the instructions that can run alone, this one costs most{}. ", basis)
+          : wg::format("Of the distinct instructions that can run alone, these {} cost most{}. ", count, basis);
   const std::string files =
       arguments.has("out") ? wg::format("{} in {}.", plural(count, "module is", "modules are"), *arguments.text("out"))
                            : "Nothing was written: name one instruction to print it, or give --out.";
@@ -103,7 +105,8 @@ int run_extract(const Arguments& arguments) {
   const bool has_times = origin.row && origin.row->roofline;
   if (!has_times && (times || arguments.operands.size() == 1)) {
     print_note(
-        "Only a GPU's results have a time for each instruction. Without one, flops and bytes say which is costliest.");
+        "Only a GPU's results have a time for each instruction. Without one, flops and bytes choose, "
+        "which can miss a slow sort or gather; --top 0 --time times them all.");
   }
   const bool writes = arguments.has("out") || times;
   if (!writes && chosen.size() == 1 && !arguments.enabled("json") && !arguments.has("top")) {
@@ -134,10 +137,13 @@ int run_extract(const Arguments& arguments) {
     }
     options.announces = false;
   }
+  // Flops and bytes were only a guess at the order.
+  if (!has_times && arguments.operands.size() == 1)
+    std::ranges::stable_sort(reproducers, std::greater(), &Reproducer::alone_ns);
   Json object = versioned_object();
   object["reproducers"] = to_json_value(reproducers);
   print(arguments.enabled("json") ? json_text(object)
-                                  : sentence_on_choice(reproducers, arguments) +
+                                  : sentence_on_choice(reproducers, has_times, arguments) +
                                         report::reproducers_text(reproducers, Terminal::standard_output()));
   if (signal != 0) return 128 + signal;
   return std::ranges::any_of(reproducers, [](const Reproducer& each) { return each.error.has_value(); }) ? kExitFinding
