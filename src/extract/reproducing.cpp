@@ -18,10 +18,11 @@
 namespace wg::extract {
 namespace {
 
-std::optional<std::string> doubt_about(const Benchmark& alone) {
-  if (!alone.trust || alone.trust->verdict == Verdict::kTrusted) return std::nullopt;
+// It comes last among the reasons, since a small doubt explains no large gap.
+void add_doubt(const Benchmark& alone, Reproducer& reproducer) {
+  if (!alone.trust || alone.trust->verdict == Verdict::kTrusted) return;
   const Cause& cause = *std::ranges::max_element(alone.trust->causes, {}, &Cause::verdict);
-  return wg::format("its time alone is {}: {}", name_of(alone.trust->verdict), cause.detail);
+  reproducer.reasons.push_back(wg::format("its time alone is {}: {}", name_of(alone.trust->verdict), cause.detail));
 }
 
 constexpr double kTolerance = 0.1;
@@ -97,7 +98,6 @@ std::vector<std::string> known_differences(const Origin& origin, const RooflineR
   if (in_module.op.starts_with("custom-call") ? kernels != earlier : kernels.size() > earlier.size())
     reasons.push_back(
         wg::format("alone it launches {}, and in the module {}", join(kernels, ", "), join(earlier, ", ")));
-  if (std::optional<std::string> doubt = doubt_about(row)) reasons.push_back(std::move(*doubt));
   if (origin.row->trust && origin.row->trust->verdict == Verdict::kUntrusted)
     reasons.emplace_back("the module's time is untrusted");
   return reasons;
@@ -158,13 +158,10 @@ void time_reproducer(const Origin& origin, const hlo::Instruction& instruction, 
   }
   reproducer.alone_ns = row.time->median_ns;
   if (row.device == DeviceKind::kGpu) reproducer.cache = name_of(Cache::kWarm);
-  if (!reproducer.in_module_ns) {
-    if (std::optional<std::string> doubt = doubt_about(row)) reproducer.reasons.push_back(std::move(*doubt));
-    return;
-  }
+  if (!reproducer.in_module_ns) return add_doubt(row, reproducer);
   const auto distance = [&](double ns) { return std::abs(ns / *reproducer.in_module_ns - 1); };
   reproducer.matches = distance(*reproducer.alone_ns) <= kTolerance;
-  if (*reproducer.matches) return;
+  if (*reproducer.matches) return add_doubt(row, reproducer);
 
   reproducer.reasons = known_differences(origin, *roofline_row(origin, instruction), warm);
   runner::RunOptions again = options;
@@ -191,6 +188,7 @@ void time_reproducer(const Origin& origin, const hlo::Instruction& instruction, 
     }
   }
   if (reproducer.reasons.empty()) reproducer.reasons.push_back(suspicion(instruction, reproducer));
+  add_doubt(reproducer.cache == name_of(Cache::kCold) ? cold.benchmarks[0] : row, reproducer);
 }
 
 }  // namespace wg::extract

@@ -135,22 +135,25 @@ std::vector<Difference> figure_differences(const Benchmark& before, const Benchm
   // Version 0.1.0 priced only one device's part of a partitioned module.
   const bool is_same_sharded = before.workload.hash && before.workload.hash == after.workload.hash &&
                                after.workload.parameters.contains("partitions");
-  // Work that became unpriced would read as less work.
-  const auto leave_out_as_much = [&](const char* what, const std::optional<Cost>& one,
-                                     const std::optional<Cost>& other) {
-    if (!one || !other) return false;
-    list.add_if_known(what, std::to_string(one->unpriced), std::to_string(other->unpriced));
-    return one->unpriced == other->unpriced;
+  const auto add_cost = [&](const char* what, const Cost& one, const Cost& other, double Cost::* figure, auto show) {
+    // Work that became unpriced would read as less work.
+    const bool may_be_unpriced = (other.*figure - one.*figure) * static_cast<double>(other.unpriced - one.unpriced) < 0;
+    if (!may_be_unpriced) list.add_numbers<double>(what, one.*figure, other.*figure, show);
   };
-  if (!is_same_sharded && leave_out_as_much("unpriced instructions", before.cost, after.cost)) {
-    list.add_numbers<double>("flops", before.cost->flops, after.cost->flops, plain);
-    list.add_numbers<double>("transcendentals", before.cost->transcendentals, after.cost->transcendentals, plain);
-    list.add_numbers<double>("bytes accessed", before.cost->bytes_accessed, after.cost->bytes_accessed, format_bytes);
+  if (before.cost && after.cost && !is_same_sharded) {
+    const Cost& one = *before.cost;
+    const Cost& other = *after.cost;
+    add_cost("flops", one, other, &Cost::flops, plain);
+    add_cost("transcendentals", one, other, &Cost::transcendentals, plain);
+    add_cost("bytes accessed", one, other, &Cost::bytes_accessed, format_bytes);
+    list.add("unpriced instructions", std::to_string(one.unpriced), std::to_string(other.unpriced));
   }
-  if (leave_out_as_much("unpriced once optimized", before.optimized_cost, after.optimized_cost)) {
-    list.add_numbers<double>("flops once optimized", before.optimized_cost->flops, after.optimized_cost->flops, plain);
-    list.add_numbers<double>("bytes once optimized", before.optimized_cost->bytes_accessed,
-                             after.optimized_cost->bytes_accessed, format_bytes);
+  if (before.optimized_cost && after.optimized_cost) {
+    const Cost& one = *before.optimized_cost;
+    const Cost& other = *after.optimized_cost;
+    add_cost("flops once optimized", one, other, &Cost::flops, plain);
+    add_cost("bytes once optimized", one, other, &Cost::bytes_accessed, format_bytes);
+    list.add("unpriced once optimized", std::to_string(one.unpriced), std::to_string(other.unpriced));
   }
   list.add_if_known("algorithm", before.algorithm.value_or(""), after.algorithm.value_or(""));
   if (!before.time || !after.time) return list.take();

@@ -195,6 +195,8 @@ def test_work_that_became_unpriced_does_not_read_as_less(compare):
     old, new = row("a", 1000, cost={"flops": 1e9}), row("a", 5000, cost={"flops": 1e8, "unpriced": 1})
     change = compare([old], [new], status=1)["rows"]["a"]
     assert change["differences"] == [{"what": "unpriced instructions", "before": "0", "after": "1"}]
+    more = row("a", 5000, cost={"flops": 1e10, "unpriced": 1})
+    assert compare([old], [more], status=1)["rows"]["a"]["differences"][0]["what"] == "flops"
 
 
 def test_given_noise_judges_two_cards(compare):

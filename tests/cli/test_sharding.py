@@ -160,7 +160,7 @@ def test_an_empty_baseline_drops_the_command_lines_flags(warpgauge, tmp_path):
     new, old = (rows_in(tmp_path / side)["m"]["workload"]["parameters"]["xla_flags"] for side in ("o", "o/against"))
     assert (own in old, tried in old, own in new, tried in new) == (True, False, True, True)
     assert f"Old: without {tried}" in result.stdout and "both sides" not in result.stderr
-    for baseline in "s.toml", "--xla_disable_hlo_passes=":
+    for baseline in "./s.toml", "--xla_disable_hlo_passes=":
         assert "both sides are the same" in warpgauge(*run, tried, f"--against={baseline}", status=None).stderr
     assert "but there are none" in warpgauge(*run, "--against=", status=2).stderr
     for results in "o", "o/results.json":

@@ -31,7 +31,12 @@ void check_baseline(const runner::Baseline& baseline, const suite::Settings& set
   }
   // XLA adds such lists up, so an empty one takes nothing back.
   const auto does_nothing = [](const std::string& flag) { return flag == "--xla_disable_hlo_passes="; };
-  const bool has_same_work = baseline.files.empty() || baseline.files == arguments.operands;
+  const auto is_same_file = [](const std::string& one, const std::string& other) {
+    std::error_code absent;
+    return std::filesystem::equivalent(one, other, absent);
+  };
+  const bool has_same_work =
+      baseline.files.empty() || std::ranges::equal(baseline.files, arguments.operands, is_same_file);
   const bool has_same_compiler =
       !baseline.plugin && !baseline.drops_flags && std::ranges::all_of(baseline.flags, does_nothing);
   if (has_same_work && has_same_compiler && !settings.xla_flags.empty())
