@@ -57,6 +57,11 @@ Decision weigh(const Benchmark& before, const Benchmark& after, const Figure& de
              describe(loop) + ", but that is the launcher, which a model or a CUDA graph would hide; if it is called "
                               "like this, pin the metric to the loop"}};
   }
+  if (moved(loop.verdict) && loop.verdict != device.verdict && measure::power_may_part_loops(before, after)) {
+    return {Outcome::kInconclusive, true,
+            Flag{"loop_moved", describe(loop) + ", but a short loop may or may not meet the power limit; time both in "
+                                                "the sustained mode"}};
+  }
   if (moved(device.verdict) && moved(loop.verdict) && device.verdict != loop.verdict)
     return {loop.verdict, true, Flag{"opposite_move", describe(device) + ", but the loop is what a caller pays"}};
   if (moved(loop.verdict)) return {loop.verdict, host_limits || !moved(device.verdict)};

@@ -19,7 +19,6 @@ constexpr int64_t kStretches = 3;
 // What a batch's start and wait can cost beyond the host's time for its first call, and how much that varies.
 constexpr double kLongestEndsNs = 100 * kMicrosecond;
 constexpr double kEndsDeviationNs = 5 * kMicrosecond;
-constexpr double kBetweenCallsNs = 5 * kMicrosecond;
 // With this many calls in a batch, they are a small part.
 constexpr int64_t kCallsToHideEnds = 16;
 constexpr int64_t kMostCalls = 100'000;
@@ -170,17 +169,6 @@ bool may_stand_alone(const LoopBatch& batch, double expected_each_ns) {
   return expected_ns >= kHidesAStallNs || batch.total_ns <= kAgreeingRatio * expected_ns + kLongestEndsNs;
 }
 
-// A short loop of heavy work may or may not run into the power limit. What it takes beyond the rested device's time
-// may so be absent from the next, and a value with two states deviates by up to half their distance.
-double power_deviation_ns(const Benchmark& row, const Plan& plan) {
-  constexpr double kLargestShare = 0.25;
-  if (plan.mode != Mode::kBurst || host_sets_pace(row)) return 0;
-  const Time& time = *row.time;
-  const double rested_ns = std::max(device_pace_ns(row), time.span_ns.value_or(0)) + time.write_back_ns.value_or(0);
-  const double excess_ns = *time.loop_ns - rested_ns;
-  return excess_ns > kBetweenCallsNs ? std::min(excess_ns, kLargestShare * time.median_ns) / 2 : 0;
-}
-
 }  // namespace
 
 std::vector<LoopBatch> sample_loop(const std::function<LoopBatch(int64_t)>& run, const Benchmark& row, const Plan& plan,
@@ -230,7 +218,7 @@ void add_loop(std::span<const LoopBatch> batches, const Plan& plan, Benchmark& r
   time.loop_ns = std::round(figures.mean_ns);
   time.host_ns = std::round(figures.host_ns);
   const double share = std::max({kDeviceFloor, plan.policy.floor.share, figures.host_weight * kHostFloor});
-  const double error_ns = std::hypot(figures.error_ns, figures.ends_ns, power_deviation_ns(row, plan));
+  const double error_ns = std::hypot(figures.error_ns, figures.ends_ns);
   set_loop_interval(time, std::hypot(error_ns, figures.wander_ns, share * figures.mean_ns));
 }
 
@@ -263,6 +251,7 @@ void correct_wall_time(Benchmark& row) {
 void add_limit(Benchmark& row) {
   // A power limit takes up to a fifth of the clock, even in a short loop.
   constexpr double kPastPowerLimit = 1.4;
+  constexpr double kBetweenCallsNs = 5 * kMicrosecond;
   Time& time = *row.time;
   if (row.experiment->timer == Timer::kWall) return;
   const double pace_ns = device_pace_ns(row);
@@ -314,6 +303,21 @@ bool are_alike_launchers(const Benchmark& one, const Benchmark& other) {
     return waits_for_host(row) && !(row.trust && row.trust->has(CauseKind::kSynchronises));
   };
   return only_launches(one) && only_launches(other) && make_as_many_launches(one, other);
+}
+
+bool power_may_part_loops(const Benchmark& one, const Benchmark& other) {
+  constexpr double kLargestRatio = 1.25;
+  const auto is_short_and_on_device = [](const Benchmark& row) {
+    return row.experiment && row.experiment->mode == Mode::kBurst && !waits_for_host(row) &&
+           !(row.trust && row.trust->has(CauseKind::kRareLongCalls));
+  };
+  if (!is_short_and_on_device(one) || !is_short_and_on_device(other)) return false;
+  const Benchmark& slower = one.time->loop_ns > other.time->loop_ns ? one : other;
+  const Time& time = *slower.time;
+  const double faster_ns = std::min(*one.time->loop_ns, *other.time->loop_ns);
+  const double rested_ns = std::max(time.median_ns, time.span_ns.value_or(0)) + time.write_back_ns.value_or(0);
+  // A loop below the rested time gained from its cache, which repeats. Half, since that time is from a cold one.
+  return *time.loop_ns <= kLargestRatio * faster_ns && *time.loop_ns - rested_ns > (*time.loop_ns - faster_ns) / 2;
 }
 
 double loop_deviation_ns(const Time& time) {

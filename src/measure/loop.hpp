@@ -44,6 +44,8 @@ int64_t launches_of(const Benchmark& row);
 bool make_as_many_launches(const Benchmark& one, const Benchmark& other);
 // Both are short kernels whose loops show only their launchers, which a model or a CUDA graph would hide.
 bool are_alike_launchers(const Benchmark& one, const Benchmark& other);
+// A short loop of heavy work may or may not run into the power limit. Whether that could be all that parts these two.
+bool power_may_part_loops(const Benchmark& one, const Benchmark& other);
 
 // The standard deviation of a time's loop_ns between processes.
 double loop_deviation_ns(const Time& time);

@@ -82,9 +82,12 @@ Duel duel(const Benchmark& one, const Benchmark& other) {
   const auto reach_ns = [](const Time& time) {
     return reach_in_deviations() * loop_deviation_ns(time) / std::numbers::sqrt2;
   };
-  const Duel loop{Metric::kLoop, *one.time->loop_ns, *other.time->loop_ns, reach_ns(*one.time), reach_ns(*other.time)};
+  Duel loop{Metric::kLoop, *one.time->loop_ns, *other.time->loop_ns, reach_ns(*one.time), reach_ns(*other.time)};
   if (waits_for_host(one) || waits_for_host(other)) return loop;
-  return !loop.is_open() && (device.is_open() || device.one_wins() != loop.one_wins()) ? loop : device;
+  if (loop.is_open() || (!device.is_open() && device.one_wins() == loop.one_wins())) return device;
+  // Neither wins by what the power limit may have done to one loop.
+  if (power_may_part_loops(one, other)) loop.one_reach_ns = std::abs(loop.one_ns - loop.other_ns);
+  return loop;
 }
 
 // A loser's rough time is no evidence against the race.

@@ -62,6 +62,13 @@ CASES = [
     (timed(150, loop=151), timed(101, loop=228), "slower", "loop", {"opposite_move"}),
     (timed(100, loop=101), timed(100.1, loop=104), "same", "span", set()),
     (timed(100, loop=101), timed(102, loop=101), "slower", "span", set()),
+    # The power limit can lengthen a loop by a quarter, but cannot shorten one.
+    (timed(181, loop=197), timed(181, loop=178), "inconclusive", "loop", {"loop_moved"}),
+    (timed(100, loop=101), timed(97, loop=118), "inconclusive", "loop", {"loop_moved"}),
+    (timed(100, loop=101), timed(97, loop=130), "slower", "loop", {"opposite_move"}),
+    (timed(100, loop=101), timed(100, loop=85), "faster", "loop", set()),
+    (timed(100, loop=101), timed(103, loop=118), "slower", "span", set()),
+    (timed(200, loop=201, how=SUSTAINED), timed(200, loop=230, how=SUSTAINED), "slower", "loop", set()),
     # Two short kernels.
     (timed(2, loop=14, limit="host"), timed(3, loop=5, limit="host"), "slower", "span", {"launcher_moved"}),
     (timed(2, loop=14, limit="host"), timed(2, loop=16, limit="host"), "same", "span", set()),

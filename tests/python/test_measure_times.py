@@ -159,18 +159,18 @@ def test_a_sustained_row_below_the_power_limit_keeps_its_lone_call(in_virtual_ti
 def test_a_loop_that_ran_into_the_power_limit_decides_nothing(in_virtual_time):
     in_virtual_time("""
         def product(factor):
-            # Like a GEMM, it slows down when it is called without rests.
+            # Like a GEMM, it gains from a warm cache, and may slow down when it is called without rests.
             calls_at = [0.0]
             def call():
                 calls_at.append(time.monotonic())
-                launch(round(178_000 * (factor if calls_at[-1] - calls_at[-2] < 1e-4 else 1)))
+                launch(round(178_000 * factor) if calls_at[-1] - calls_at[-2] < 1e-4 else 181_000)
             return call
         rested = warpgauge.measure(product(1))
         for factor in 1.11, 1.2:
             limited = warpgauge.measure(product(factor))
             assert limited.median_ns == rested.median_ns and abs(limited.loop_ns / rested.loop_ns / factor - 1) < 0.01
-            assert row(limited)["time"]["loop_ci_low_ns"] < rested.loop_ns
-            assert warpgauge.compare(limited, rested).verdict == warpgauge.compare(rested, limited).verdict == "same"
+            for pair in (limited, rested), (rested, limited):
+                assert warpgauge.compare(*pair).verdict == "inconclusive"
             table = warpgauge.bench({"rested": product(1), "limited": product(factor)}, check=False)
             assert [each["rank"]["place"] for each in table.to_dict()["benchmarks"]] == [1, 1], str(table)
         assert warpgauge.compare(rested, warpgauge.measure(product(1.6))).verdict == "slower"
