@@ -112,7 +112,7 @@ def test_a_stall_or_a_slow_cycle_does_not_spoil_the_loop(in_virtual_time):
 def test_one_stall_does_not_become_the_wall_time(in_virtual_time):
     in_virtual_time("""
         import itertools
-        cases = itertools.product([50_000, 25_000_000], [6_000_000, 30_000_000, 70_000_000], range(6))
+        cases = itertools.product([50_000, 25_000_000], [6_000_000, 30_000_000, 70_000_000], range(8))
         for ns, stall_ns, stalling_call in cases:
             calls = itertools.count()
             result = measure(lambda: (stall(stall_ns * (next(calls) == stalling_call)), launch(ns)))
