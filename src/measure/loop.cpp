@@ -22,6 +22,8 @@ constexpr double kEndsDeviationNs = 5 * kMicrosecond;
 // With this many calls in a batch, they are a small part.
 constexpr int64_t kCallsToHideEnds = 16;
 constexpr int64_t kMostCalls = 100'000;
+// A power limit takes up to a fifth of the clock, even in a short loop.
+constexpr double kPastPowerLimit = 1.4;
 // The host sets the pace if it is still launching for this share of a batch.
 constexpr double kLaunchingShare = 0.85;
 // A time that is this many times another names a limit.
@@ -249,8 +251,6 @@ void correct_wall_time(Benchmark& row) {
 }
 
 void add_limit(Benchmark& row) {
-  // A power limit takes up to a fifth of the clock, even in a short loop.
-  constexpr double kPastPowerLimit = 1.4;
   constexpr double kBetweenCallsNs = 5 * kMicrosecond;
   Time& time = *row.time;
   if (row.experiment->timer == Timer::kWall) return;
@@ -314,6 +314,8 @@ bool power_may_part_loops(const Benchmark& one, const Benchmark& other) {
   if (!is_short_and_on_device(one) || !is_short_and_on_device(other)) return false;
   const Benchmark& slower = one.time->loop_ns > other.time->loop_ns ? one : other;
   const Time& time = *slower.time;
+  // A card that idles for much of the loop draws little.
+  if (*time.loop_ns > kPastPowerLimit * time.with_write_back_ns()) return false;
   const double faster_ns = std::min(*one.time->loop_ns, *other.time->loop_ns);
   const double rested_ns = std::max(time.median_ns, time.span_ns.value_or(0)) + time.write_back_ns.value_or(0);
   // A loop below the rested time gained from its cache, which repeats. Half, since that time is from a cold one.

@@ -86,7 +86,8 @@ Duel duel(const Benchmark& one, const Benchmark& other) {
   if (waits_for_host(one) || waits_for_host(other)) return loop;
   if (loop.is_open() || (!device.is_open() && device.one_wins() == loop.one_wins())) return device;
   // Neither wins by what the power limit may have done to one loop.
-  if (power_may_part_loops(one, other)) loop.one_reach_ns = std::abs(loop.one_ns - loop.other_ns);
+  if (power_may_part_loops(one, other))
+    loop.one_reach_ns = loop.one_ns * std::abs(loop.one_ns - loop.other_ns) / std::min(loop.one_ns, loop.other_ns);
   return loop;
 }
 

@@ -69,6 +69,9 @@ CASES = [
     (timed(100, loop=101), timed(100, loop=85), "faster", "loop", set()),
     (timed(100, loop=101), timed(103, loop=118), "slower", "span", set()),
     (timed(200, loop=201, how=SUSTAINED), timed(200, loop=230, how=SUSTAINED), "slower", "loop", set()),
+    # A card that idles for much of the loop is not at that limit.
+    (timed(20, 100, 100, "gaps", 50), timed(20, 100, 122, "gaps", 50), "slower", "loop", set()),
+    (timed(100, loop=101), timed(50, loop=124), "slower", "loop", {"opposite_move"}),
     # Two short kernels.
     (timed(2, loop=14, limit="host"), timed(3, loop=5, limit="host"), "slower", "span", {"launcher_moved"}),
     (timed(2, loop=14, limit="host"), timed(2, loop=16, limit="host"), "same", "span", set()),

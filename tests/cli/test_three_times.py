@@ -187,6 +187,31 @@ def test_a_noisy_loop_does_not_become_the_baseline(night):
     assert night(eager_row(loop_ns=300e3, ns=181.7e3, host_launches=1))["verdict"] == "slower"
 
 
+def heavy_row(busy_us, loop_us, name="gemm"):
+    return timed_row(name, 1e3 * busy_us, gated=True, span_ns=1e3 * busy_us, loop_ns=1e3 * loop_us, limited_by="device")
+
+
+@pytest.mark.parametrize("later", [(105, 106), (100, 140)])
+def test_a_loop_that_may_have_met_the_power_limit_does_not_become_the_baseline(night, later):
+    for _ in range(8):
+        night(heavy_row(100, 101))
+    assert [flag["kind"] for flag in night(heavy_row(100, 120))["flags"]] == ["loop_moved"]
+    assert [night(heavy_row(*later))["verdict"] for _ in range(2)] == ["slower"] * 2
+
+
+def test_a_quiet_night_follows_one_at_the_power_limit(night):
+    verdicts = [night(heavy_row(100, loop))["verdict"] for loop in (101, 101, 120, 101)]
+    assert verdicts == ["appeared", "same", "inconclusive", "same"]
+
+
+@pytest.mark.parametrize("baseline", ["rested", "limited"])
+def test_a_tie_by_the_power_limit_has_a_speedup_that_may_be_one(warpgauge, tmp_path, baseline):
+    rank = {"rank": {"group": "g", "place": 0, "baseline": baseline, "batch": "b"}}
+    write_run(tmp_path / "r.json", [heavy_row(100, 101, "rested") | rank, heavy_row(100, 122, "limited") | rank])
+    for each in warpgauge.json("merge", "r.json")["benchmarks"]:
+        assert each["rank"]["tied"] and each["rank"]["speedup_low"] <= 1 <= each["rank"]["speedup_high"]
+
+
 def test_the_history_shows_how_far_a_loop_strays(warpgauge, night, tmp_path):
     loops = [800e3, 950e3, 780e3, 900e3, 1000e3, 820e3, 930e3, 790e3, 960e3, 800e3]
     files = [write_run(tmp_path / f"{n}.json", [eager_row(loop_ns=ns)], n - 20) for n, ns in enumerate(loops)]
