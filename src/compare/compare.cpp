@@ -138,7 +138,9 @@ Change judge_by_device(const Pair& pair, const Rules& rules, double tail) {
 }
 
 // Other tenants of a virtual machine's host can halve a core's speed for a whole run, and leave no trace inside it.
-void flag_cpu_drift(const Benchmark& before, const Benchmark& after, Change& change) {
+void flag_cpu_drift(const Pair& pair, Change& change) {
+  const Benchmark& before = pair.before.benchmark;
+  const Benchmark& after = pair.after.benchmark;
   // One run may have had half the speed, and its threads may have lain further apart too.
   constexpr double kWidestDrift = 4;
   if (after.device != DeviceKind::kCpu || !moved(change.verdict)) return;
@@ -146,7 +148,8 @@ void flag_cpu_drift(const Benchmark& before, const Benchmark& after, Change& cha
   if (knows_drift || std::max(*change.ratio, 1 / *change.ratio) > kWidestDrift) return;
   const bool can_interleave = after.experiment && after.workload.kind != "callback";
   const std::string_view remedy =
-      !can_interleave ? "repeat both by turns"
+      pair.is_interleaved() ? "use more processes"
+      : !can_interleave     ? "repeat both by turns"
       : flags_that_matter(before) != flags_that_matter(after)
           ? "confirm it with 'warpgauge run MODULE --variants=OLD_FLAGS --variants=NEW_FLAGS'"
           : "confirm it with 'warpgauge run NEW --against OLD', given the modules or suites";
@@ -188,7 +191,7 @@ void compare_times(const Pair& pair, const Rules& rules, double tail, Change& ch
   judged.kernels = std::move(change.kernels);
   if (!trusted) judged.verdict = Outcome::kInconclusive;
   if (after.device != DeviceKind::kGpu) judged.metric.reset();
-  flag_cpu_drift(before, after, judged);
+  flag_cpu_drift(pair, judged);
   if (const auto why = judged.verdict == Outcome::kSlower ? results::why_slower(before, after) : std::nullopt)
     judged.flags.push_back(*why);
   change = std::move(judged);

@@ -56,14 +56,18 @@ bool is_on_other_card(const Pair& pair) {
   return results::known_to_differ(pair.before.setup.card, pair.after.setup.card);
 }
 
-bool is_interleaved(const Pair& pair) {
-  return pair.before.run.interleaving && pair.before.run.interleaving == pair.after.run.interleaving;
+std::string noise_advice(const Pair& pair, Metric metric, std::string_view basis) {
+  if (metric == Metric::kLoop) return "a loop varies too much between processes to show a change this small";
+  const std::string_view remedy = basis == "given" || basis == "history" ? "time both by turns"
+                                  : pair.is_interleaved()                ? "use more processes"
+                                                                         : "use more processes or a history";
+  return wg::format("the noise hides whether it changed: {}, or raise the threshold", remedy);
 }
 
 // Whether the noise comes from the two runs alone. Any other source describes times as they were measured.
 bool has_own_noise(const Pair& pair, const Rules& rules) {
   if (rules.noise || is_on_other_card(pair)) return false;
-  if (pair.past == nullptr || is_interleaved(pair)) return true;
+  if (pair.past == nullptr || pair.is_interleaved()) return true;
   const Benchmark& after = pair.after.benchmark;
   return !history_knows_better(*pair.past,
                                noise_of_runs(*pair.before.benchmark.time, *after.time, after.device, false));
@@ -80,7 +84,7 @@ std::optional<Background> background_of(const Pair& pair, const Restated& times,
     background = background_across_cards(pair, times);
   } else if (!has_own_noise(pair, rules)) {
     background = {noise_from_history(pair, times, past->between_runs)};
-  } else if (auto own = noise_of_runs(times.before, times.after, after.benchmark.device, is_interleaved(pair))) {
+  } else if (auto own = noise_of_runs(times.before, times.after, after.benchmark.device, pair.is_interleaved())) {
     background = {*own};
   } else {
     change.flags.push_back({"no_interval", "a time has no interval, so its noise is unknown: give --noise"});
@@ -174,7 +178,7 @@ void flag_moved_clock(const Time& before, const Time& after, const Rules& rules,
 
 // Hosts differ more from night to night than one run's interval can know.
 void widen_by_past_loops(const Pair& pair, double tail, Noise& noise) {
-  if (pair.past == nullptr || !pair.past->loop_between_runs || is_interleaved(pair)) return;
+  if (pair.past == nullptr || !pair.past->loop_between_runs || pair.is_interleaved()) return;
   const Spread spread = *pair.past->loop_between_runs;
   if (!history_knows_better({.between_runs = spread}, noise)) return;
   Noise past{"history", {{2 * spread.variance, spread.degrees_of_freedom}}};
@@ -215,11 +219,8 @@ Change judge_on(Footing footing, const Pair& pair, Metric metric, const Rules& r
     if (judge_by_gulf(times.before, times.after, rose ? 1 : -1, change))
       change.verdict = rose ? Outcome::kSlower : Outcome::kFaster;
   }
-  if (background && change.verdict == Outcome::kInconclusive) {
-    change.flags.push_back({"too_noisy", metric == Metric::kLoop
-                                             ? "a loop varies too much between processes to show a change this small"
-                                             : "the noise hides whether it changed: use more processes, or a history"});
-  }
+  if (background && change.verdict == Outcome::kInconclusive)
+    change.flags.push_back({"too_noisy", noise_advice(pair, metric, background->noise.basis)});
   if (metric == Metric::kLoop) return change;
   if (before.experiment && after.experiment && before.experiment->timer != after.experiment->timer) {
     change.flags.push_back(

@@ -16,6 +16,8 @@ struct Pair {
   Variant before;
   Variant after;
   const PastNoise* past;
+
+  bool is_interleaved() const { return before.run.interleaving && before.run.interleaving == after.run.interleaving; }
 };
 
 // Both rows have the metric, and it is judged as if it were their only one. `tail` is the rate of false alarms allowed

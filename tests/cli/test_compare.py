@@ -174,6 +174,21 @@ def test_only_interleaved_processes_rule_out_a_cpus_drift(warpgauge, tmp_path, m
     assert kinds(warpgauge.json("compare", "old.json", "new.json", status=1)["benchmarks"][0]) == flags
 
 
+def test_advice_does_not_ask_for_what_was_done(warpgauge, tmp_path):
+    def advice(kind, new_ns, *options, **more):
+        for name, ns in ("old", 130), ("new", new_ns):
+            timed = row("a", ns, 0.14, device="cpu", experiment=WALL)
+            (tmp_path / f"{name}.json").write_text(json.dumps(run_of([timed]) | more))
+        [change] = warpgauge.json("compare", "old.json", "new.json", *options, status=None)["benchmarks"]
+        return next(flag["detail"] for flag in change["flags"] if flag["kind"] == kind)
+
+    assert "--against" in advice("cpu_drift", 270)
+    assert advice("cpu_drift", 270, interleaving="one").endswith("use more processes")
+    assert "history" in advice("too_noisy", 131)
+    assert "history" not in advice("too_noisy", 131, interleaving="one")
+    assert "processes" not in advice("too_noisy", 131, "--noise=15%")
+
+
 def test_interleaved_processes_that_lie_far_apart_need_no_confirming(warpgauge, tmp_path):
     for name, medians in ("old", [100, 101, 102, 103, 104]), ("new", [330, 340, 350, 360, 3000]):
         timed = row_of_processes("a", medians, device="cpu", experiment=WALL)
