@@ -159,6 +159,11 @@ bool is_file(const Path& path) {
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool is_same_file(const Path& one, const Path& other) {
+  std::error_code absent;
+  return std::filesystem::equivalent(one, other, absent);
+}
+
 bool is_folder(const Path& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);

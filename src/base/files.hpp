@@ -66,6 +66,8 @@ void write_file(const Path& path, std::string_view bytes);
 void make_folders(const Path& path);
 bool is_file(const Path& path);
 bool is_folder(const Path& path);
+// Under whatever names; false if either does not exist.
+bool is_same_file(const Path& one, const Path& other);
 // Entries whose names match a glob pattern, sorted; none if the folder cannot be read.
 std::vector<Path> list_folder(const Path& folder, std::string_view pattern = "*");
 

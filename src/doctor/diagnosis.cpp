@@ -108,7 +108,7 @@ std::optional<Check> check_cupti_for_plugin(const std::optional<Path>& plugin) {
   };
   const auto beside = plugin ? best(*plugin) : std::nullopt;
   const auto usual = best({});
-  if (!beside || (usual && std::filesystem::equivalent(beside->file, usual->file))) return std::nullopt;
+  if (!beside || (usual && is_same_file(beside->file, usual->file))) return std::nullopt;
   return Check{.name = "CUPTI for HLO",
                .needed_for = "device times of modules",
                .found = true,

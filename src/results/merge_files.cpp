@@ -47,8 +47,7 @@ Merged merge_files(const std::vector<Path>& files, const std::optional<Path>& ou
     // Parts that do not belong together are refused before any file is copied.
     check_parts(parts);
     for (Part& part : parts) {
-      std::error_code absent;
-      if (std::filesystem::equivalent(part.file, *out / kResultsFileName, absent)) {
+      if (is_same_file(part.file, *out / kResultsFileName)) {
         throw Error(wg::format("--out would overwrite {}", part.file.string()), "Give another folder.");
       }
       move_artifacts(part, *out, warnings);

@@ -1,6 +1,7 @@
 #include "runner/baseline.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "base/clock.hpp"
@@ -31,7 +32,11 @@ void match_names(std::vector<Job>& before, const std::vector<Job>& after) {
   if (std::ranges::any_of(before, shares_a_name)) return;
   const auto size = [](const Job& job) { return job.cases.size(); };
   if (!std::ranges::equal(before, after, {}, size, size)) {
-    throw Error("the two variants share no benchmark's name, and have different numbers of benchmarks",
+    const auto count = [&](const std::vector<Job>& jobs) {
+      return static_cast<int64_t>(std::transform_reduce(jobs.begin(), jobs.end(), size_t{0}, std::plus(), size));
+    };
+    throw Error(wg::format("the baseline's {} cannot be paired with your {}, since they share no name",
+                           plural(count(before), "benchmark"), count(after)),
                 "Give the benchmarks that are to be compared the same names.");
   }
   for (size_t job = 0; job < before.size(); ++job) {

@@ -98,6 +98,10 @@ ENTRY e {
     assert [each["op"] for each in chosen] == ["dot", "sort"]
     timed = warpgauge.json("extract", "m.hlo", "--top=2", "--time", "--device=cpu")["reproducers"]
     assert timed[0]["alone_ns"] >= timed[1]["alone_ns"]
+    assert "flops and bytes choose" in warpgauge("extract", "m.hlo", "--top=1", "--time", "--device=cpu").stderr
+    for nothing_left_to_choose in "s", "--top=0":
+        result = warpgauge("extract", "m.hlo", nothing_left_to_choose, "--time", "--device=cpu")
+        assert "choose" not in result.stderr and "name one" not in " ".join(result.stdout.split())
 
 
 def test_mistakes_are_errors(warpgauge, tmp_path):

@@ -167,6 +167,22 @@ def test_an_empty_baseline_drops_the_command_lines_flags(warpgauge, tmp_path):
         assert "holds results" in warpgauge(*run, "--against", results, status=2).stderr
 
 
+@pytest.mark.parametrize(("words", "whose"), [(["{}", "--against="], "m"), (["--against={}"], "the baseline of m")])
+def test_a_comparison_keeps_the_notes_of_both_sides(warpgauge, tmp_path, words, whose):
+    write_loop(tmp_path / "m.hlo", 10)
+    words = [word.format("--xla_disable_hlo_passes=fusoin") for word in words]
+    result = warpgauge("run", "m.hlo", *words, *ON_CPU, "--processes=1", "--json", status=None)
+    assert f"Note on {whose}: --xla_disable_hlo_passes names 'fusoin'" in result.stderr
+    validate("compare", json.loads(result.stdout))
+
+
+def test_sides_that_cannot_be_paired_are_counted(warpgauge, tmp_path):
+    for name in "abc":
+        write_loop(tmp_path / f"{name}.hlo", 10)
+    error = warpgauge("run", "a.hlo", "--against=b.hlo", "--against=c.hlo", *ON_CPU, status=2).stderr
+    assert "the baseline's 2 benchmarks cannot be paired with your 1" in error
+
+
 def test_a_failing_baseline_is_a_finding(warpgauge, tmp_path):
     write_loop(tmp_path / "m.hlo", 10)
     result = warpgauge("run", "m.hlo", "--against=--xla_no_such_flag=1", *ON_CPU, "--processes", "1", status=1)

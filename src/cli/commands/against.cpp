@@ -31,16 +31,32 @@ void check_baseline(const runner::Baseline& baseline, const suite::Settings& set
   }
   // XLA adds such lists up, so an empty one takes nothing back.
   const auto does_nothing = [](const std::string& flag) { return flag == "--xla_disable_hlo_passes="; };
-  const auto is_same_file = [](const std::string& one, const std::string& other) {
-    std::error_code absent;
-    return std::filesystem::equivalent(one, other, absent);
-  };
   const bool has_same_work =
       baseline.files.empty() || std::ranges::equal(baseline.files, arguments.operands, is_same_file);
   const bool has_same_compiler =
       !baseline.plugin && !baseline.drops_flags && std::ranges::all_of(baseline.flags, does_nothing);
   if (has_same_work && has_same_compiler && !settings.xla_flags.empty())
     print_warning("both sides are the same, since the baseline gets your XLA flags too; --against '' drops them");
+}
+
+// A comparison shows no row's notes, and one may say why both sides took as long. Each is printed once.
+void print_notes(const Results& before, const Results& after) {
+  std::vector<std::pair<std::string_view, std::vector<std::string>>> notes;
+  for (const Results* side : {&after, &before}) {
+    for (const Benchmark& row : side->benchmarks) {
+      for (const std::string& note : row.notes) {
+        const auto known = std::ranges::find(notes, note, [](const auto& entry) { return entry.first; });
+        std::vector<std::string>& rows =
+            known == notes.end() ? notes.emplace_back(note, std::vector<std::string>()).second : known->second;
+        if (std::ranges::count(rows, row.name) == 0)
+          rows.push_back(side == &after ? row.name : "the baseline of " + row.name);
+      }
+    }
+  }
+  for (const auto& [note, rows] : notes) {
+    print_note(wg::format("Note on {}{}: {}.", rows[0],
+                          rows.size() > 1 ? wg::format(" and {} more", rows.size() - 1) : "", note));
+  }
 }
 
 }  // namespace
@@ -89,6 +105,7 @@ int run_against(runner::Variant after, const suite::Settings& settings, const Ar
   print(arguments.enabled("json")
             ? comparison_text(comparison)
             : report::comparison_terminal(comparison, {report::kTopKernels}, Terminal::standard_output()));
+  print_notes(old_run.results, new_run.results);
   bool baseline_failed = false;
   for (const Benchmark& row : old_run.results.benchmarks) {
     if (row.failed()) print_error(wg::format("the baseline of {} failed: {}", row.name, row.error.value_or("")));

@@ -117,8 +117,7 @@ runner::Baseline read_git_baseline(const Arguments& arguments) {
     std::error_code absent;
     if (!std::filesystem::exists(file, absent))
       throw Error(wg::format("there is no baseline {}", file), "Check its path.");
-    if (std::filesystem::equivalent(
-            file, file == baseline.plugin ? arguments.text("plugin").value_or("") : arguments.operands[0], absent))
+    if (is_same_file(file, file == baseline.plugin ? arguments.text("plugin").value_or("") : arguments.operands[0]))
       throw Error(wg::format("the baseline {} is the file under test", file), "Copy a good one out of the checkout.");
   }
   return baseline;
@@ -129,7 +128,7 @@ void check_stays_outside(const suite::Case& good, const suite::Case& tested) {
   std::error_code absent;
   const Path file = std::filesystem::canonical(good.workload.file.value_or(""), absent);
   const bool is_inside = !absent && *file.lexically_relative(std::filesystem::current_path()).begin() != "..";
-  if (is_inside && std::filesystem::equivalent(file, tested.workload.file.value_or(""), absent))
+  if (is_inside && is_same_file(file, tested.workload.file.value_or("")))
     throw Error(wg::format("the baseline times {}, which changes with the commit", file.string()),
                 "Copy a good one out of the checkout too.");
 }

@@ -91,7 +91,8 @@ std::string sentence_on_choice(const std::vector<Reproducer>& reproducers, bool 
           : wg::format("Of the distinct instructions that can run alone, these {} cost most{}. ", count, basis);
   const std::string files =
       arguments.has("out") ? wg::format("{} in {}.", plural(count, "module is", "modules are"), *arguments.text("out"))
-                           : "Nothing was written: name one instruction to print it, or give --out.";
+      : arguments.enabled("time") ? "Nothing was written: give --out."
+                                  : "Nothing was written: name one instruction to print it, or give --out.";
   return report::paragraph(ranking + files, Terminal::standard_output(), "") + "\n";
 }
 
@@ -103,10 +104,12 @@ int run_extract(const Arguments& arguments) {
         "the module is not optimised, so it has no fusions yet; give the results of 'warpgauge run --out', or a dump");
   const bool times = arguments.enabled("time");
   const bool has_times = origin.row && origin.row->roofline;
-  if (!has_times && (times || arguments.operands.size() == 1)) {
-    print_note(
-        "Only a GPU's results have a time for each instruction. Without one, flops and bytes choose, "
-        "which can miss a slow sort or gather; --top 0 --time times them all.");
+  const bool guesses = arguments.operands.size() == 1 && !(times && arguments.integer("top") == 0);
+  if (!has_times && (times || guesses)) {
+    print_note(wg::format("Only a GPU's results have a time for each instruction.{}",
+                          guesses ? " Without one, flops and bytes choose, which can miss a slow sort or gather; "
+                                    "--top 0 --time times them all."
+                                  : ""));
   }
   const bool writes = arguments.has("out") || times;
   if (!writes && chosen.size() == 1 && !arguments.enabled("json") && !arguments.has("top")) {
@@ -124,8 +127,7 @@ int run_extract(const Arguments& arguments) {
   for (const hlo::Instruction* instruction : chosen) {
     Reproducer& reproducer = reproducers.emplace_back(extract::describe_reproducer(origin, *instruction));
     const Path file = folder / free_file_name(reproducer.instruction, names);
-    std::error_code absent;
-    if (std::filesystem::equivalent(file, arguments.operands[0], absent))
+    if (is_same_file(file, arguments.operands[0]))
       throw Error(wg::format("{} would overwrite the input", file.string()), "Give another --out.");
     if (writes) write_file(file, extract::reproducer_text(origin, *instruction));
     if (arguments.has("out")) reproducer.file = file;

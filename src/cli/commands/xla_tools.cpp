@@ -79,8 +79,7 @@ int run_links(const Arguments& arguments) {
   for (const std::string_view name : names) {
     const Path link = folder / name;
     std::error_code fault;
-    if (!std::filesystem::equivalent(link, own_executable(), fault))
-      std::filesystem::create_symlink(own_executable(), link, fault);
+    if (!is_same_file(link, own_executable())) std::filesystem::create_symlink(own_executable(), link, fault);
     if (fault)
       throw Error(wg::format("cannot create {}: {}", link.string(), fault.message()),
                   "Move what is there, or choose another folder.");

@@ -68,8 +68,7 @@ void check_streams(const Command& command, const Arguments& arguments, const std
 
 bool is_same_file(const Slot& output, const Slot& other) {
   const Path path = other.path != "-" ? other.path : other.is_written() ? "/dev/stdout" : "/dev/stdin";
-  std::error_code absent;
-  return output.path == other.path || std::filesystem::equivalent(output.path, path, absent);
+  return output.path == other.path || wg::is_same_file(output.path, path);
 }
 
 void check_output(const Slot& output, const std::vector<Slot>& slots) {
