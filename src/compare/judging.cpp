@@ -58,9 +58,10 @@ bool is_on_other_card(const Pair& pair) {
 
 std::string noise_advice(const Pair& pair, Metric metric, std::string_view basis) {
   if (metric == Metric::kLoop) return "a loop varies too much between processes to show a change this small";
-  const std::string_view remedy = basis == "given" || basis == "history" ? "time both by turns"
-                                  : pair.is_interleaved()                ? "use more processes"
-                                                                         : "use more processes or a history";
+  const bool is_from_elsewhere = basis == "given" || basis == "history";
+  const std::string_view remedy = pair.is_interleaved()
+                                      ? (is_from_elsewhere ? "leave out the given noise" : "use more processes")
+                                      : (is_from_elsewhere ? "time both by turns" : "use more processes or a history");
   return wg::format("the noise hides whether it changed: {}, or raise the threshold", remedy);
 }
 

@@ -63,8 +63,10 @@ bool may_hide_slowdown(Store& store, int64_t series, Moment now, const Time& tim
   // A new experiment has to start somewhere.
   if (has_flag(change, "different_mode") || has_flag(change, "different_gpu") || has_flag(change, "no_metric"))
     return false;
-  // Against a loop at the power limit, a device that became slower would have no verdict either.
-  if (!figure_of(change, loop)->ratio_low || has_flag(change, "loop_moved")) return true;
+  const Figure figure = *figure_of(change, loop);
+  // A loop at the power limit is such noise, but must not carry a slower device into the baseline.
+  if (has_flag(change, "loop_moved") && (loop || figure.verdict == Outcome::kSlower)) return !loop;
+  if (!figure.ratio_low) return true;
   bool last_was_held = false;
   store.visit_results(series, now, [&](const StoredResult& result) {
     const bool usable = result.median_ns && result.trust != "untrusted";

@@ -22,8 +22,6 @@ constexpr double kEndsDeviationNs = 5 * kMicrosecond;
 // With this many calls in a batch, they are a small part.
 constexpr int64_t kCallsToHideEnds = 16;
 constexpr int64_t kMostCalls = 100'000;
-// A power limit takes up to a fifth of the clock, even in a short loop.
-constexpr double kPastPowerLimit = 1.4;
 // The host sets the pace if it is still launching for this share of a batch.
 constexpr double kLaunchingShare = 0.85;
 // A time that is this many times another names a limit.
@@ -171,6 +169,13 @@ bool may_stand_alone(const LoopBatch& batch, double expected_each_ns) {
   return expected_ns >= kHidesAStallNs || batch.total_ns <= kAgreeingRatio * expected_ns + kLongestEndsNs;
 }
 
+double longest_usual_loop_ns(const Time& time, double device_ns) {
+  // A power limit takes up to a fifth of the clock, even in a short loop.
+  constexpr double kPastPowerLimit = 1.4;
+  constexpr double kBetweenCallsNs = 5 * kMicrosecond;
+  return kPastPowerLimit * (device_ns + time.write_back_ns.value_or(0)) + kBetweenCallsNs;
+}
+
 }  // namespace
 
 std::vector<LoopBatch> sample_loop(const std::function<LoopBatch(int64_t)>& run, const Benchmark& row, const Plan& plan,
@@ -251,7 +256,6 @@ void correct_wall_time(Benchmark& row) {
 }
 
 void add_limit(Benchmark& row) {
-  constexpr double kBetweenCallsNs = 5 * kMicrosecond;
   Time& time = *row.time;
   if (row.experiment->timer == Timer::kWall) return;
   const double pace_ns = device_pace_ns(row);
@@ -269,7 +273,7 @@ void add_limit(Benchmark& row) {
     time.limited_by = Limit::kPower;
   } else if (time.loop_ns) {
     const double known_ns = row.experiment->gated ? typical_ns(row) : pace_ns;
-    const double usual_ns = kPastPowerLimit * (known_ns + time.write_back_ns.value_or(0)) + kBetweenCallsNs;
+    const double usual_ns = longest_usual_loop_ns(time, known_ns);
     // Without the gate, only the loop shows the gaps.
     time.limited_by = time.loop_ci_low_ns > usual_ns && !row.experiment->gated ? Limit::kGaps : Limit::kDevice;
     if (loop_ns > usual_ns && row.experiment->gated) explain_long_loop(row, usual_ns);
@@ -315,7 +319,7 @@ bool power_may_part_loops(const Benchmark& one, const Benchmark& other) {
   const Benchmark& slower = one.time->loop_ns > other.time->loop_ns ? one : other;
   const Time& time = *slower.time;
   // A card that idles for much of the loop draws little.
-  if (*time.loop_ns > kPastPowerLimit * time.with_write_back_ns()) return false;
+  if (*time.loop_ns > longest_usual_loop_ns(time, time.median_ns)) return false;
   const double faster_ns = std::min(*one.time->loop_ns, *other.time->loop_ns);
   const double rested_ns = std::max(time.median_ns, time.span_ns.value_or(0)) + time.write_back_ns.value_or(0);
   // A loop below the rested time gained from its cache, which repeats. Half, since that time is from a cold one.

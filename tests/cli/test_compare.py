@@ -187,6 +187,7 @@ def test_advice_does_not_ask_for_what_was_done(warpgauge, tmp_path):
     assert "history" in advice("too_noisy", 131)
     assert "history" not in advice("too_noisy", 131, interleaving="one")
     assert "processes" not in advice("too_noisy", 131, "--noise=15%")
+    assert "by turns" not in advice("too_noisy", 131, "--noise=15%", interleaving="one")
 
 
 def test_interleaved_processes_that_lie_far_apart_need_no_confirming(warpgauge, tmp_path):

@@ -69,6 +69,7 @@ CASES = [
     (timed(100, loop=101), timed(100, loop=85), "faster", "loop", set()),
     (timed(100, loop=101), timed(103, loop=118), "slower", "span", set()),
     (timed(200, loop=201, how=SUSTAINED), timed(200, loop=230, how=SUSTAINED), "slower", "loop", set()),
+    (timed(15, loop=18.5), timed(15, loop=22), "inconclusive", "loop", {"loop_moved"}),
     # A card that idles for much of the loop is not at that limit.
     (timed(20, 100, 100, "gaps", 50), timed(20, 100, 122, "gaps", 50), "slower", "loop", set()),
     (timed(100, loop=101), timed(50, loop=124), "slower", "loop", {"opposite_move"}),

@@ -191,17 +191,22 @@ def heavy_row(busy_us, loop_us, name="gemm"):
     return timed_row(name, 1e3 * busy_us, gated=True, span_ns=1e3 * busy_us, loop_ns=1e3 * loop_us, limited_by="device")
 
 
-@pytest.mark.parametrize("later", [(105, 106), (100, 140)])
-def test_a_loop_that_may_have_met_the_power_limit_does_not_become_the_baseline(night, later):
-    for _ in range(8):
-        night(heavy_row(100, 101))
-    assert [flag["kind"] for flag in night(heavy_row(100, 120))["flags"]] == ["loop_moved"]
-    assert [night(heavy_row(*later))["verdict"] for _ in range(2)] == ["slower"] * 2
+def test_a_loop_at_the_power_limit_does_not_carry_a_slower_device_into_the_baseline(night):
+    for loop in [101] * 8 + [120]:
+        night(heavy_row(100, loop))
+    assert [night(heavy_row(105, 106))["verdict"] for _ in range(3)] == ["inconclusive"] * 3
+    assert night(heavy_row(105, 126))["verdict"] == "slower"
 
 
-def test_a_quiet_night_follows_one_at_the_power_limit(night):
-    verdicts = [night(heavy_row(100, loop))["verdict"] for loop in (101, 101, 120, 101)]
-    assert verdicts == ["appeared", "same", "inconclusive", "same"]
+@pytest.mark.parametrize(("usual", "rare"), [(101, 120), (120, 101)])
+def test_one_night_on_the_other_side_of_the_power_limit_is_soon_forgotten(night, usual, rare):
+    verdicts = [night(heavy_row(100, loop))["verdict"] for loop in [usual] * 8 + [rare] + [usual] * 4]
+    assert "slower" not in verdicts and verdicts[-3:] == ["same"] * 3
+
+
+def test_steps_of_the_loop_cannot_add_up_to_more_than_the_power_limit_explains(night):
+    verdicts = [night(heavy_row(100, loop))["verdict"] for loop in (101, 120, 140, 165)]
+    assert verdicts[1:] == ["inconclusive", "inconclusive", "slower"]
 
 
 @pytest.mark.parametrize("baseline", ["rested", "limited"])

@@ -54,7 +54,7 @@ void print_notes(const Results& before, const Results& after) {
     }
   }
   for (const auto& [note, rows] : notes) {
-    print_note(wg::format("Note on {}{}: {}.", rows[0],
+    print_note(wg::format("Note on {}{}: {}.", printable(rows[0]),
                           rows.size() > 1 ? wg::format(" and {} more", rows.size() - 1) : "", note));
   }
 }
