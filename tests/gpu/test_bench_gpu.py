@@ -90,7 +90,6 @@ def test_jax_variants_take_turns():
         assert result.records()[1]["speedup"] > 0.1 and result.records()[1]["timer"] == "cupti"
 
 
-@pytest.mark.shares_gpu
 def test_in_a_suite_a_fault_costs_one_row(warpgauge):
     pytest.importorskip("cupy")
     source = """
