@@ -1,5 +1,6 @@
 #include "analysis/clock_swings.hpp"
 
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -43,6 +44,25 @@ bool has_slow_spell(const LaunchSeries& series, const std::vector<uint16_t>& str
          std::any_of(peak, levels.end(), is_low) && !(is_low(peak[-1]) && is_low(peak[1]));
 }
 
+// A second or two hold too few readings to rule out chance. But the driver says that it held the clock down, so it is
+// enough that they fit a good part of the time, and moved about as far as that part did.
+bool follows_readings(const LaunchSeries& series) {
+  constexpr double kLeastShare = 0.25;
+  constexpr double kSteepest = 1.5;
+  Residuals times;
+  double total_ns = 0;
+  for (size_t i = 0; i < series.size(); ++i)
+    total_ns += times.values.emplace_back(static_cast<float>(series.activity(i).duration_ns));
+  times.centre();
+  return std::ranges::any_of(std::array{0, 50, 100}, [&](int64_t lag_ms) {
+    std::vector<float> periods = series.clocks_mhz(lag_ms * kMillisecond);
+    for (float& value : periods) value = 1 / value;
+    const std::optional<LineFit> fit = periods.empty() ? std::nullopt : fit_rise(times, periods, -HUGE_VAL);
+    return fit && fit->explained >= kLeastShare * times.sum_of_squares() &&
+           fit->slope * fit->centre <= kSteepest * total_ns / series.size();
+  });
+}
+
 bool clock_moved(const LaunchSeries& series) {
   const std::vector<float> clocks = series.clocks_mhz(0);
   return std::ranges::adjacent_find(clocks, std::not_equal_to()) != clocks.end();
@@ -55,12 +75,13 @@ void add_unread_clock_swings(const LaunchSeries& series, const Residuals& residu
   if (reasons.empty() || !clock_moved(series)) return;
   const std::vector<uint16_t> stretches = stretches_of(series);
   const bool has_spell = has_slow_spell(series, stretches);
-  // A spell is also two steps in time, which says less.
+  const bool has_swings = has_spell || follows_readings(series);
+  // A swing is also steps in time, which says less.
   const auto is_the_clocks = [&](const VarianceShare& share) {
     return share.cause == SpreadCause::kClock ||
-           (has_spell && (share.cause == SpreadCause::kStep || share.cause == SpreadCause::kDrift));
+           (has_swings && (share.cause == SpreadCause::kStep || share.cause == SpreadCause::kDrift));
   };
-  if (!has_spell && std::ranges::none_of(spread.shares, is_the_clocks)) return;
+  if (!has_swings && std::ranges::none_of(spread.shares, is_the_clocks)) return;
   if (!spread.shares.empty() && spread.shares[0].share >= 0.5 &&
       (spread.shares[0].cause == SpreadCause::kClock || !is_the_clocks(spread.shares[0]))) {
     return;

@@ -12,8 +12,6 @@
 namespace wg::analysis {
 namespace {
 
-constexpr double kRiseZ = 4;
-
 // The variance and lag-one correlation of what a model leaves.
 class Noise {
  public:
@@ -106,7 +104,7 @@ std::optional<ClassFit> fit_classes(const Residuals& residuals, std::span<const 
   return fit;
 }
 
-std::optional<LineFit> fit_rise(const Residuals& residuals, std::span<const float> x) {
+std::optional<LineFit> fit_rise(const Residuals& residuals, std::span<const float> x, double z) {
   const std::vector<float>& values = residuals.values;
   const auto size = static_cast<double>(values.size());
   LineFit fit{.centre = std::accumulate(x.begin(), x.end(), 0.0) / size};
@@ -123,7 +121,7 @@ std::optional<LineFit> fit_rise(const Residuals& residuals, std::span<const floa
   for (size_t i = 0; i < values.size(); ++i) noise.add(values[i] - fit.slope * (x[i] - fit.centre));
   const double variance =
       noise_variance(noise, size - 2, residuals.step) * widening(noise, spread_of_x.correlation(), size);
-  return z_of_f(fit.explained / variance, 1, size - 2) >= kRiseZ ? std::optional(fit) : std::nullopt;
+  return z_of_f(fit.explained / variance, 1, size - 2) >= z ? std::optional(fit) : std::nullopt;
 }
 
 size_t likely_period(std::span<const float> values) {

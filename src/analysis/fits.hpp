@@ -35,8 +35,8 @@ struct LineFit {
   double slope = 0;
   double centre = 0;
 };
-// Times that rise with `x`.
-std::optional<LineFit> fit_rise(const Residuals& residuals, std::span<const float> x);
+// Times that rise with `x`, by `z` deviations more than chance would give.
+std::optional<LineFit> fit_rise(const Residuals& residuals, std::span<const float> x, double z = 4);
 
 // The period, up to 64, with which the series repeats best; 0 if none stands out.
 size_t likely_period(std::span<const float> values);

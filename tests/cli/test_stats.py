@@ -170,9 +170,11 @@ def test_a_real_recording_of_a_gpu_at_its_power_cap(warpgauge):
     assert (stray["count"], stray["origin"]["library"], stray["origin"]["guess"]) == (1, "cuBLAS", False)
 
 
-def test_a_dip_between_two_clock_readings_is_still_the_clock(warpgauge):
-    """A cuBLAS loop on an H200 at its power cap. Its power dips to 500 W, which the clock readings miss."""
-    spread = warpgauge.json("stats", FIXTURES / "traces/h200-short-dip.xplane.pb.gz")["kernels"][0]["spread"]
+@pytest.mark.parametrize("name", ["h200-short-dip", "h100-swinging"])
+def test_swings_that_the_clock_readings_do_not_prove_are_still_the_clock(warpgauge, name):
+    """cuBLAS loops at the power cap. The H200's power dips to 500 W, which the clock readings miss. The H100's clock
+    swings between 1185 and 1980 MHz, in only 16 readings."""
+    spread = warpgauge.json("stats", FIXTURES / f"traces/{name}.xplane.pb.gz")["kernels"][0]["spread"]
     assert spread["cause"] == "clock"
     assert "probably" in spread["sentence"]
     assert sum(part["share"] for part in spread["shares"]) + spread["unexplained_share"] == pytest.approx(1)

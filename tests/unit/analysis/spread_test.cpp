@@ -193,7 +193,8 @@ TEST(Spread, NoiseAloneRarelyGetsACause) {
 
 // 600 launches of 4.3 ms on a GPU at its power cap. As on an H200, NVML's clock is a reading from 50 ms before its last
 // renewal, which comes every 100 ms; it is asked every 25 ms.
-Spread capped_loop(const std::function<double(double)>& speed_at, const NoiseModel& model, uint64_t seed) {
+Spread capped_loop(const std::function<double(double)>& speed_at, const NoiseModel& model, uint64_t seed,
+                   bool follows_clock = true) {
   constexpr uint64_t kPowerCap = 4;
   Timeline timeline;
   DeviceTimeline& device = timeline.device(0);
@@ -202,7 +203,8 @@ Spread capped_loop(const std::function<double(double)>& speed_at, const NoiseMod
   const uint32_t operation = timeline.operations.add({.name = timeline.strings.add("gemm")});
   int64_t now = 0;
   for (int i = 0; i < 600; ++i) {
-    const int64_t duration = std::llround(4.3e6 * std::max(0.1, 1 / speed_at(now * 1e-9) + noise.next()));
+    const double factor = follows_clock ? 1 / speed_at(now * 1e-9) : 1;
+    const int64_t duration = std::llround(4.3e6 * std::max(0.1, factor + noise.next()));
     device.activities.push_back({now, duration, operation, 0});
     now += duration;
   }
@@ -243,6 +245,23 @@ TEST(Spread, NoiseAloneRarelyGetsACauseOnACappedGpu) {
       with_cause += has_cause(capped_loop([](double) { return 1.0; }, model, seed)) ? 1 : 0;
     RecordProperty(model.name, with_cause);
     EXPECT_LE(with_cause, kSeeds / 20) << model.name;
+  }
+}
+
+TEST(Spread, ASwingingClockIsRarelyBlamedByWorkThatIgnoresIt) {
+  constexpr int kSeeds = 200;
+  for (const NoiseModel& model : kNoises) {
+    int blamed = 0;
+    for (int seed = 0; seed < kSeeds; ++seed) {
+      // A cap that hunts: a new level every 120 ms, partly like the last.
+      NoiseSource hunting({"hunting", 0.6, false, 1, 0.06}, kSeeds + seed);
+      std::vector<double> speeds(40);
+      for (double& speed : speeds) speed = 0.8 + hunting.next();
+      const auto speed_at = [&](double s) { return speeds.at(static_cast<size_t>(std::max(0.0, s) / 0.12)); };
+      blamed += capped_loop(speed_at, model, seed, false).cause == SpreadCause::kClock ? 1 : 0;
+    }
+    RecordProperty(model.name, blamed);
+    EXPECT_LE(blamed, kSeeds / 20) << model.name;
   }
 }
 
