@@ -44,11 +44,21 @@ bool has_slow_spell(const LaunchSeries& series, const std::vector<uint16_t>& str
          std::any_of(peak, levels.end(), is_low) && !(is_low(peak[-1]) && is_low(peak[1]));
 }
 
+bool is_in_time(const VarianceShare& share) {
+  return share.cause == SpreadCause::kStep || share.cause == SpreadCause::kDrift;
+}
+
 // A second or two hold too few readings to rule out chance. But the driver says that it held the clock down, so it is
-// enough that they fit a good part of the time, and moved about as far as that part did.
-bool follows_readings(const LaunchSeries& series) {
-  constexpr double kLeastShare = 0.25;
+// enough that they fit most of the time, nearly as well as a step or a drift, and moved about as far as it did.
+bool follows_readings(const LaunchSeries& series, const Spread& spread) {
+  constexpr double kLeastShare = 0.5;
   constexpr double kSteepest = 1.5;
+  // A handful of readings fits anything.
+  constexpr int64_t kShortestNs = 1000 * kMillisecond;
+  if (series.activity(series.size() - 1).start_ns - series.activity(0).start_ns < kShortestNs) return false;
+  double in_time = 0;
+  for (const VarianceShare& share : spread.shares) in_time += is_in_time(share) ? share.share : 0;
+  const double least_share = std::max(kLeastShare, kNearlyAsMuch * in_time);
   Residuals times;
   double total_ns = 0;
   for (size_t i = 0; i < series.size(); ++i)
@@ -58,7 +68,7 @@ bool follows_readings(const LaunchSeries& series) {
     std::vector<float> periods = series.clocks_mhz(lag_ms * kMillisecond);
     for (float& value : periods) value = 1 / value;
     const std::optional<LineFit> fit = periods.empty() ? std::nullopt : fit_rise(times, periods, -HUGE_VAL);
-    return fit && fit->explained >= kLeastShare * times.sum_of_squares() &&
+    return fit && fit->explained >= least_share * times.sum_of_squares() &&
            fit->slope * fit->centre <= kSteepest * total_ns / series.size();
   });
 }
@@ -75,11 +85,10 @@ void add_unread_clock_swings(const LaunchSeries& series, const Residuals& residu
   if (reasons.empty() || !clock_moved(series)) return;
   const std::vector<uint16_t> stretches = stretches_of(series);
   const bool has_spell = has_slow_spell(series, stretches);
-  const bool has_swings = has_spell || follows_readings(series);
+  const bool has_swings = has_spell || follows_readings(series, spread);
   // A swing is also steps in time, which says less.
   const auto is_the_clocks = [&](const VarianceShare& share) {
-    return share.cause == SpreadCause::kClock ||
-           (has_swings && (share.cause == SpreadCause::kStep || share.cause == SpreadCause::kDrift));
+    return share.cause == SpreadCause::kClock || (has_swings && is_in_time(share));
   };
   if (!has_swings && std::ranges::none_of(spread.shares, is_the_clocks)) return;
   if (!spread.shares.empty() && spread.shares[0].share >= 0.5 &&

@@ -10,6 +10,9 @@
 // heavy-tailed, correlated from one launch to the next, and rounded to the timer's step.
 namespace wg::analysis {
 
+// A more concrete cause wins if it explains this part of what a vaguer one does.
+constexpr double kNearlyAsMuch = 0.7;
+
 // What earlier models left of each time; the mean is zero. Floats, since there can be millions.
 struct Residuals {
   std::vector<float> values;

@@ -29,7 +29,6 @@ constexpr size_t kMostPlotPoints = 240;
 constexpr SpreadCause kOrder[] = {SpreadCause::kShape, SpreadCause::kDevice, SpreadCause::kOverlap,
                                   SpreadCause::kClock, SpreadCause::kWarmup, SpreadCause::kCallSite,
                                   SpreadCause::kStep};
-constexpr double kNearly = 0.7;
 
 Residuals residuals_of(const LaunchSeries& series, double mean_ns) {
   // No profiler's timer is coarser than about a microsecond.
@@ -56,10 +55,10 @@ std::optional<FoundCause> next_finding(const Causes& causes, std::vector<SpreadC
     most = std::max(most, finding->explained);
     findings.emplace_back(cause, std::move(*finding));
     // Launches of different shapes are different work, whatever else tells them apart.
-    if (cause == SpreadCause::kShape || most >= kNearly * left) break;
+    if (cause == SpreadCause::kShape || most >= kNearlyAsMuch * left) break;
   }
   for (auto& [cause, finding] : findings) {
-    if (finding.explained < kNearly * most) continue;
+    if (finding.explained < kNearlyAsMuch * most) continue;
     std::erase(untried, cause);
     return std::move(finding);
   }

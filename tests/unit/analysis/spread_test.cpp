@@ -191,10 +191,10 @@ TEST(Spread, NoiseAloneRarelyGetsACause) {
   }
 }
 
-// 600 launches of 4.3 ms on a GPU at its power cap. As on an H200, NVML's clock is a reading from 50 ms before its last
+// Launches of 4.3 ms on a GPU at its power cap. As on an H200, NVML's clock is a reading from 50 ms before its last
 // renewal, which comes every 100 ms; it is asked every 25 ms.
 Spread capped_loop(const std::function<double(double)>& speed_at, const NoiseModel& model, uint64_t seed,
-                   bool follows_clock = true) {
+                   int launches = 600, const std::function<double(double)>& factor_at = nullptr) {
   constexpr uint64_t kPowerCap = 4;
   Timeline timeline;
   DeviceTimeline& device = timeline.device(0);
@@ -202,8 +202,8 @@ Spread capped_loop(const std::function<double(double)>& speed_at, const NoiseMod
   Random random(~seed);
   const uint32_t operation = timeline.operations.add({.name = timeline.strings.add("gemm")});
   int64_t now = 0;
-  for (int i = 0; i < 600; ++i) {
-    const double factor = follows_clock ? 1 / speed_at(now * 1e-9) : 1;
+  for (int i = 0; i < launches; ++i) {
+    const double factor = factor_at ? factor_at(1.0 * i / launches) : 1 / speed_at(now * 1e-9);
     const int64_t duration = std::llround(4.3e6 * std::max(0.1, factor + noise.next()));
     device.activities.push_back({now, duration, operation, 0});
     now += duration;
@@ -248,20 +248,32 @@ TEST(Spread, NoiseAloneRarelyGetsACauseOnACappedGpu) {
   }
 }
 
-TEST(Spread, ASwingingClockIsRarelyBlamedByWorkThatIgnoresIt) {
+// Of 200 loops that ignore a hunting cap, whose clock has a new level every 120 ms, partly like the last.
+int times_blamed(const NoiseModel& model, int launches, const std::function<double(double)>& factor_at) {
   constexpr int kSeeds = 200;
-  for (const NoiseModel& model : kNoises) {
-    int blamed = 0;
-    for (int seed = 0; seed < kSeeds; ++seed) {
-      // A cap that hunts: a new level every 120 ms, partly like the last.
-      NoiseSource hunting({"hunting", 0.6, false, 1, 0.06}, kSeeds + seed);
-      std::vector<double> speeds(40);
-      for (double& speed : speeds) speed = 0.8 + hunting.next();
-      const auto speed_at = [&](double s) { return speeds.at(static_cast<size_t>(std::max(0.0, s) / 0.12)); };
-      blamed += capped_loop(speed_at, model, seed, false).cause == SpreadCause::kClock ? 1 : 0;
-    }
-    RecordProperty(model.name, blamed);
-    EXPECT_LE(blamed, kSeeds / 20) << model.name;
+  int blamed = 0;
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    NoiseSource hunting({"hunting", 0.6, false, 1, 0.06}, kSeeds + seed);
+    std::vector<double> speeds(40);
+    for (double& speed : speeds) speed = 0.8 + hunting.next();
+    const auto speed_at = [&](double s) { return speeds.at(static_cast<size_t>(std::max(0.0, s) / 0.12)); };
+    blamed += capped_loop(speed_at, model, seed, launches, factor_at).cause == SpreadCause::kClock ? 1 : 0;
+  }
+  return blamed;
+}
+
+TEST(Spread, ASwingingClockIsRarelyBlamedByWorkThatIgnoresIt) {
+  for (const int launches : {60, 120, 240, 372, 600}) {
+    for (const NoiseModel& model : kNoises)
+      EXPECT_LE(times_blamed(model, launches, [](double) { return 1.0; }), 10) << model.name << ", " << launches;
+  }
+}
+
+TEST(Spread, ASwingingClockRarelyTakesTheBlameForAStepOrADrift) {
+  constexpr NoiseModel kSlight{"slight", 0.9, false, 1, 0.003};
+  for (const int launches : {372, 600}) {
+    EXPECT_LE(times_blamed(kSlight, launches, [](double done) { return done < 0.5 ? 1 : 1.08; }), 10) << launches;
+    EXPECT_LE(times_blamed(kSlight, launches, [](double done) { return 1 + 0.1 * done; }), 10) << launches;
   }
 }
 
