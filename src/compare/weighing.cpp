@@ -58,16 +58,20 @@ Decision weigh(const Benchmark& before, const Benchmark& after, const Figure& de
                               "like this, pin the metric to the loop"}};
   }
   if (moved(loop.verdict) && loop.verdict != device.verdict && measure::power_may_part_loops(before, after)) {
-    return {Outcome::kInconclusive, true,
-            Flag{"loop_moved", describe(loop) + ", but a short loop may or may not meet the power limit; time both in "
-                                                "the sustained mode"}};
+    return {Outcome::kInconclusive, device.verdict != Outcome::kSlower,
+            Flag{"loop_moved", (moved(device.verdict) ? describe(device) + " and " : "") + describe(loop) +
+                                   ", but a short loop may or may not meet the power limit; time both in the "
+                                   "sustained mode"}};
   }
   if (moved(device.verdict) && moved(loop.verdict) && device.verdict != loop.verdict)
     return {loop.verdict, true, Flag{"opposite_move", describe(device) + ", but the loop is what a caller pays"}};
   if (moved(loop.verdict)) return {loop.verdict, host_limits || !moved(device.verdict)};
   if (!moved(device.verdict)) {
     const bool seems_unchanged = measure::make_as_many_launches(before, after) && !leans(loop, 1) && !leans(loop, -1);
-    return host_limits && !seems_unchanged ? Decision{loop.verdict, true} : Decision{device.verdict};
+    // However noisy the loop, work whose loop is this far off cannot be called the same.
+    constexpr double kFarRatio = 1.25;
+    const bool is_far_off = std::max(loop.ratio, 1 / loop.ratio) > kFarRatio;
+    return (host_limits ? !seems_unchanged : is_far_off) ? Decision{loop.verdict, true} : Decision{device.verdict};
   }
   if (!host_limits || !leans(loop, device.verdict == Outcome::kSlower ? -1 : 1)) return {device.verdict};
   return {Outcome::kInconclusive, true,

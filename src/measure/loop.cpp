@@ -319,7 +319,11 @@ bool power_may_part_loops(const Benchmark& one, const Benchmark& other) {
   const Benchmark& slower = one.time->loop_ns > other.time->loop_ns ? one : other;
   const Time& time = *slower.time;
   // A card that idles for much of the loop draws little.
-  if (*time.loop_ns > longest_usual_loop_ns(time, time.median_ns)) return false;
+  constexpr double kLeastBusyShare = 0.6;
+  if (*time.loop_ns > longest_usual_loop_ns(time, time.median_ns) ||
+      time.median_ns + time.write_back_ns.value_or(0) < kLeastBusyShare * *time.loop_ns) {
+    return false;
+  }
   const double faster_ns = std::min(*one.time->loop_ns, *other.time->loop_ns);
   const double rested_ns = std::max(time.median_ns, time.span_ns.value_or(0)) + time.write_back_ns.value_or(0);
   // A loop below the rested time gained from its cache, which repeats. Half, since that time is from a cold one.

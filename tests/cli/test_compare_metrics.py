@@ -65,6 +65,7 @@ CASES = [
     # The power limit can lengthen a loop by a quarter, but cannot shorten one.
     (timed(181, loop=197), timed(181, loop=178), "inconclusive", "loop", {"loop_moved"}),
     (timed(100, loop=101), timed(97, loop=118), "inconclusive", "loop", {"loop_moved"}),
+    (timed(97, loop=118), timed(100, loop=101), "inconclusive", "span", {"loop_moved"}),
     (timed(100, loop=101), timed(97, loop=130), "slower", "loop", {"opposite_move"}),
     (timed(100, loop=101), timed(100, loop=85), "faster", "loop", set()),
     (timed(100, loop=101), timed(103, loop=118), "slower", "span", set()),
@@ -72,6 +73,7 @@ CASES = [
     (timed(15, loop=18.5), timed(15, loop=22), "inconclusive", "loop", {"loop_moved"}),
     # A card that idles for much of the loop is not at that limit.
     (timed(20, 100, 100, "gaps", 50), timed(20, 100, 122, "gaps", 50), "slower", "loop", set()),
+    (timed(2, loop=6), timed(2, loop=7.4), "slower", "loop", set()),
     (timed(100, loop=101), timed(50, loop=124), "slower", "loop", {"opposite_move"}),
     # Two short kernels.
     (timed(2, loop=14, limit="host"), timed(3, loop=5, limit="host"), "slower", "span", {"launcher_moved"}),
