@@ -1,7 +1,8 @@
 """How well a GPU time repeats in fresh processes: warpgauge beside nvbench, Triton's do_bench and an event loop.
 
 Trials alternate an idle card and one that has just run 500 large products. Every timer starts from a cold L2.
-It needs PyTorch, Triton, CuPy, JAX with its CUDA plugin, and cuda-bench.
+It needs PyTorch, Triton, CuPy, JAX with its CUDA plugin, and cuda-bench. On an H200 each of the peers' processes
+takes about 30 s, or 65 s with GPT-2.
 
 The load ends just before each peer starts, but about a second before the command line does, since its process has to
 start. "warpgauge's engine" is therefore the like-for-like column. nvbench runs with a timeout of 2 s.
@@ -44,6 +45,11 @@ def warpgauge(*arguments: object) -> Any:
     return json.loads(result.stdout)
 
 
+def save(options: argparse.Namespace, figures: Figures) -> None:
+    if options.save:
+        options.save.write_text(json.dumps(figures))
+
+
 def run_ours(options: argparse.Namespace, scratch: Path, figures: Figures) -> None:
     names = [row["name"] for row in warpgauge("--list")["benchmarks"] if row["name"] != GPT2]
     pinned = ["--autotune-cache", str(scratch / "autotuning")]
@@ -54,6 +60,7 @@ def run_ours(options: argparse.Namespace, scratch: Path, figures: Figures) -> No
     def record(name: str, row: Any) -> None:
         figure = {"ns": row["time"]["median_ns"], "seconds": row["time"]["measured_for_ns"] / 1e9, "row": row}
         figures.setdefault(OURS, {}).setdefault(name, []).append(figure)
+        save(options, figures)
 
     # The process that fills the cache does its own autotuning.
     if options.gpt2_trials:
@@ -88,6 +95,7 @@ def run_peers(options: argparse.Namespace, scratch: Path, figures: Figures) -> N
         for timer, by_workload in (json.loads(output.read_text()) if output.exists() else {}).items():
             for name, figure in by_workload.items():
                 figures.setdefault(timer, {}).setdefault(name, []).append(figure)
+        save(options, figures)
 
 
 def spread(results: list[dict[str, Any]], key: str = "ns") -> float:
@@ -151,19 +159,18 @@ def main() -> None:
     )
     parser.add_argument("--unpinned-trials", type=int, default=0, help="for GPT-2 autotuned in each process")
     parser.add_argument("--peer-trials", type=int, default=6)
-    parser.add_argument("--save", type=Path, help="write every figure here as JSON")
+    parser.add_argument("--save", type=Path, help="write every figure here as JSON, after each process")
+    parser.add_argument("--load", type=Path, help="only print the tables of what --save wrote")
     options = parser.parse_args()
-    figures: Figures = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
+    figures: Figures = json.loads(options.load.read_text()) if options.load else {}
+    if not options.load:
+        with tempfile.TemporaryDirectory() as scratch:
             run_ours(options, Path(scratch), figures)
             run_peers(options, Path(scratch), figures)
-        finally:
-            if options.save:
-                options.save.write_text(json.dumps(figures))
     print_comparison(figures)
-    print_causes(figures.get(OURS, {}))
-    print_coverage(figures.get(OURS, {}))
+    if OURS in figures:
+        print_causes(figures[OURS])
+        print_coverage(figures[OURS])
 
 
 if __name__ == "__main__":
