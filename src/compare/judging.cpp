@@ -57,7 +57,7 @@ bool is_on_other_card(const Pair& pair) {
 }
 
 std::string noise_advice(const Pair& pair, Metric metric, std::string_view basis) {
-  if (metric == Metric::kLoop) return "a loop varies too much between processes to show a change this small";
+  if (metric == Metric::kLoop) return "a loop varies too much between processes to tell whether it changed";
   std::string_view remedy = pair.is_interleaved() ? "use more processes" : "use more processes or a history";
   if (basis == "given") remedy = pair.is_interleaved() ? "leave out the given noise" : "time both by turns";
   if (basis == "history") remedy = pair.is_interleaved() ? "time both on one card" : "time both by turns";

@@ -64,16 +64,16 @@ bool may_hide_slowdown(Store& store, int64_t series, Moment now, const Time& tim
   if (has_flag(change, "different_mode") || has_flag(change, "different_gpu") || has_flag(change, "no_metric"))
     return false;
   const Figure figure = *figure_of(change, loop);
-  const bool loop_moved = has_flag(change, "loop_moved");
-  if (!figure.ratio_low || (loop_moved && !loop && figure.verdict == Outcome::kSlower)) return true;
+  // A loop at the power limit is such noise: even one hold would hold the noisy nights that follow. But it must not
+  // carry a slower device into the baseline.
+  if (has_flag(change, "loop_moved") && (loop || figure.verdict == Outcome::kSlower)) return !loop;
+  if (!figure.ratio_low) return true;
   bool last_was_held = false;
   store.visit_results(series, now, [&](const StoredResult& result) {
     const bool usable = result.median_ns && result.trust != "untrusted";
     last_was_held = usable && !result.good;
     return !usable;
   });
-  // One night at the power limit would blur the next ones' verdicts. A second shows that it is usual there.
-  if (loop_moved && loop) return !last_was_held;
   std::vector<Point> last = store.points(series, now, 1);
   if (loop) last = loop_points(store, last);
   const double variance = loop ? loop_variance({.loop_ns = time.loop_ns,

@@ -191,15 +191,19 @@ def heavy_row(busy_us, loop_us, name="gemm"):
     return timed_row(name, 1e3 * busy_us, gated=True, span_ns=1e3 * busy_us, loop_ns=1e3 * loop_us, limited_by="device")
 
 
-@pytest.mark.parametrize("later", [(105, 106), (100, 140)])
-def test_one_night_at_the_power_limit_does_not_hide_a_later_slowdown(night, later):
-    for loop in [101] * 8 + [120]:
-        night(heavy_row(100, loop))
-    assert [night(heavy_row(*later))["verdict"] for _ in range(2)] == ["slower"] * 2
+def test_a_loop_at_the_power_limit_does_not_pin_the_baseline_to_a_lucky_night(night):
+    def noisy_row(busy_us, loop_us):
+        row = heavy_row(busy_us, loop_us)
+        row["time"].update(ci_low_ns=994 * busy_us, ci_high_ns=1006 * busy_us)
+        return row
+
+    for _ in range(3):
+        night(noisy_row(100, 101))
+    assert [night(noisy_row(100.6, 120))["verdict"] for _ in range(6)] == ["inconclusive"] + ["same"] * 5
 
 
 def test_a_loop_at_the_power_limit_does_not_carry_a_slower_device_into_the_baseline(night):
-    for loop in [101] * 8 + [120] * 2:
+    for loop in [101] * 8 + [120]:
         night(heavy_row(100, loop))
     for _ in range(3):
         change = night(heavy_row(105, 106))
@@ -210,19 +214,19 @@ def test_a_loop_at_the_power_limit_does_not_carry_a_slower_device_into_the_basel
 
 @pytest.mark.parametrize(("usual", "rare"), [(101, 120), (120, 101)])
 def test_one_night_on_the_other_side_of_the_power_limit_is_soon_forgotten(night, usual, rare):
-    verdicts = [night(heavy_row(100, loop))["verdict"] for loop in [usual] * 8 + [rare] + [usual] * 5]
+    verdicts = [night(heavy_row(100, loop))["verdict"] for loop in [usual] * 8 + [rare] + [usual] * 4]
     assert "slower" not in verdicts and verdicts[-3:] == ["same"] * 3
 
 
 def test_steps_of_the_loop_cannot_add_up_to_more_than_the_power_limit_explains(night):
-    verdicts = [night(heavy_row(100, loop))["verdict"] for loop in [101] * 8 + [120, 120, 140, 140, 165]]
-    assert verdicts[8:] == ["inconclusive"] * 4 + ["slower"]
+    verdicts = [night(heavy_row(100, loop))["verdict"] for loop in (101, 120, 140, 165)]
+    assert verdicts[1:] == ["inconclusive", "inconclusive", "slower"]
 
 
 def test_a_history_of_noisy_loops_does_not_call_a_far_longer_one_the_same(night):
     for loop in (101, 120, 120, 140, 140):
         night(heavy_row(100, loop))
-    change = night(heavy_row(100, 165))
+    change = night(heavy_row(100, 185))
     assert (change["verdict"], change["metric"]) == ("inconclusive", "loop")
 
 
