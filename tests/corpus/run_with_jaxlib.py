@@ -63,6 +63,9 @@ def main():
         ours = np.load(folder / f"output_{i}.npy")
         # The two are a year of XLA apart, and add in different orders.
         share = 0 if ours.dtype.kind in "biu" else 3e-2 if expected.dtype.itemsize <= 2 else 1e-3
+        if expected.dtype.name == "bfloat16":
+            # Each side lies up to 2.7% from Gemma 3 run in f32, and they may err in opposite directions.
+            share = 6e-2
         expected = expected.astype(ours.dtype)
         scale = np.abs(expected[np.isfinite(expected)].astype(complex)).max(initial=0)
         np.testing.assert_allclose(ours, expected, rtol=0, atol=share * scale, err_msg=f"output {i}")
