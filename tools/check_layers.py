@@ -43,7 +43,7 @@ LISTED = {
     "doctor": "device device/cuda device/discovery measure sass worker workloads",
     "results": "hlo logs/framing measure",
     "compare": "hlo logs/framing measure record results trace",
-    "history": "compare results",
+    "history": "compare measure results",
     "runner": "device device/cuda device/discovery device/pjrt history logs/framing measure results suite "
     "suite/reader worker workloads",
     "bisect": "compare results runner suite worker workloads",

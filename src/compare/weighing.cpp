@@ -71,7 +71,7 @@ Decision weigh(const Benchmark& before, const Benchmark& after, const Figure& de
     // However noisy the loop, work whose loop is this far off cannot be called the same.
     constexpr double kFarRatio = 1.25;
     const bool is_far_off = std::max(loop.ratio, 1 / loop.ratio) > kFarRatio;
-    return (host_limits ? !seems_unchanged : is_far_off) ? Decision{loop.verdict, true} : Decision{device.verdict};
+    return is_far_off || (host_limits && !seems_unchanged) ? Decision{loop.verdict, true} : Decision{device.verdict};
   }
   if (!host_limits || !leans(loop, device.verdict == Outcome::kSlower ? -1 : 1)) return {device.verdict};
   return {Outcome::kInconclusive, true,

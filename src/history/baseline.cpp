@@ -149,7 +149,9 @@ void add_past_noise(Store& store, int64_t series, Moment end, const Benchmark& b
   std::vector<Point> points = store.points(series, end, kNoiseWindow);
   std::erase_if(points, [&](const Point& point) { return point.experiment != experiment; });
   const bool has_loop = benchmark.workload.kind == "callback" && benchmark.time && benchmark.time->loop_ns;
-  std::vector<Point> loops = has_loop ? loop_points(store, points) : std::vector<Point>();
+  // The power limit's noise is bounded, and so is no excuse for a loop beyond that bound.
+  const bool knows_loop = has_loop && !loop_outgrew_device(store, points, *benchmark.time);
+  std::vector<Point> loops = knows_loop ? loop_points(store, points) : std::vector<Point>();
   drop_regressions(points);
   if (points.empty()) return;
   compare::PastNoise& past = noises.emplace(benchmark.name, past_noise(points)).first->second;

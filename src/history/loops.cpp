@@ -2,10 +2,16 @@
 
 #include <algorithm>
 
+#include "measure/loop.hpp"
+
 namespace wg::history {
 namespace {
 
 bool has_users_loop(const OtherTimes& times) { return times.is_callable && times.loop_ns > 0; }
+
+bool device_idled(const OtherTimes& times) {
+  return times.limited_by == name_of(Limit::kHost) || times.limited_by == name_of(Limit::kGaps);
+}
 
 }  // namespace
 
@@ -24,9 +30,16 @@ std::vector<Point> loop_points(Store& store, std::span<const Point> points) {
 bool loop_matters(Store& store, std::span<const Point> points) {
   // Asking the last one first spares other benchmarks the unpacking of every run.
   if (points.empty() || !has_users_loop(store.other_times(points.back().run, points.back().position))) return false;
-  return std::ranges::any_of(points, [&](const Point& point) {
-    const std::string& limit = store.other_times(point.run, point.position).limited_by;
-    return limit == name_of(Limit::kHost) || limit == name_of(Limit::kGaps);
+  return std::ranges::any_of(
+      points, [&](const Point& point) { return device_idled(store.other_times(point.run, point.position)); });
+}
+
+bool loop_outgrew_device(Store& store, std::span<const Point> points, const Time& time) {
+  if (time.loop_ns <= measure::longest_usual_loop_ns(time.median_ns, time.write_back_ns)) return false;
+  return std::ranges::all_of(points, [&](const Point& point) {
+    const OtherTimes& times = store.other_times(point.run, point.position);
+    return !device_idled(times) &&
+           times.loop_ns <= measure::longest_usual_loop_ns(point.median_ns, times.write_back_ns);
   });
 }
 

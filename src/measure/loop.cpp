@@ -169,14 +169,14 @@ bool may_stand_alone(const LoopBatch& batch, double expected_each_ns) {
   return expected_ns >= kHidesAStallNs || batch.total_ns <= kAgreeingRatio * expected_ns + kLongestEndsNs;
 }
 
-double longest_usual_loop_ns(const Time& time, double device_ns) {
+}  // namespace
+
+double longest_usual_loop_ns(double device_ns, std::optional<double> write_back_ns) {
   // A power limit takes up to a fifth of the clock, even in a short loop.
   constexpr double kPastPowerLimit = 1.4;
   constexpr double kBetweenCallsNs = 5 * kMicrosecond;
-  return kPastPowerLimit * (device_ns + time.write_back_ns.value_or(0)) + kBetweenCallsNs;
+  return kPastPowerLimit * (device_ns + write_back_ns.value_or(0)) + kBetweenCallsNs;
 }
-
-}  // namespace
 
 std::vector<LoopBatch> sample_loop(const std::function<LoopBatch(int64_t)>& run, const Benchmark& row, const Plan& plan,
                                    Launcher launcher) {
@@ -273,7 +273,7 @@ void add_limit(Benchmark& row) {
     time.limited_by = Limit::kPower;
   } else if (time.loop_ns) {
     const double known_ns = row.experiment->gated ? typical_ns(row) : pace_ns;
-    const double usual_ns = longest_usual_loop_ns(time, known_ns);
+    const double usual_ns = longest_usual_loop_ns(known_ns, time.write_back_ns);
     // Without the gate, only the loop shows the gaps.
     time.limited_by = time.loop_ci_low_ns > usual_ns && !row.experiment->gated ? Limit::kGaps : Limit::kDevice;
     if (loop_ns > usual_ns && row.experiment->gated) explain_long_loop(row, usual_ns);
@@ -320,7 +320,7 @@ bool power_may_part_loops(const Benchmark& one, const Benchmark& other) {
   const Time& time = *slower.time;
   // A card that idles for much of the loop draws little.
   constexpr double kLeastBusyShare = 0.6;
-  if (*time.loop_ns > longest_usual_loop_ns(time, time.median_ns) ||
+  if (*time.loop_ns > longest_usual_loop_ns(time.median_ns, time.write_back_ns) ||
       time.median_ns + time.write_back_ns.value_or(0) < kLeastBusyShare * *time.loop_ns) {
     return false;
   }

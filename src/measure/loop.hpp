@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct LoopBatch {
 
 // Whose code makes the calls. A user's loop is what they pay, and ours only a sidelight, so it gets little time.
 enum class Launcher { kUsers, kOurs };
+
+// The longest loop that the device alone explains, at its power limit.
+double longest_usual_loop_ns(double device_ns, std::optional<double> write_back_ns);
 
 // `run` makes this many calls. `row` has its other times, which tell how long the loop must be. The first batch only
 // warms the cache and the host, if there are more.

@@ -223,10 +223,27 @@ def test_steps_of_the_loop_cannot_add_up_to_more_than_the_power_limit_explains(n
     assert verdicts[1:] == ["inconclusive", "inconclusive", "slower"]
 
 
-def test_a_history_of_noisy_loops_does_not_call_a_far_longer_one_the_same(night):
-    for loop in (101, 120, 120, 140, 140):
-        night(heavy_row(100, loop))
-    change = night(heavy_row(100, 185))
+@pytest.mark.parametrize("past", [(101, 120, 120, 140, 140), (101, 120, 120, 140), (101, 120) * 3, (101, 120) * 12])
+@pytest.mark.parametrize("loop", [165, 200])
+def test_nights_at_the_power_limit_do_not_hide_a_loop_that_it_cannot_explain(night, past, loop):
+    assert "slower" not in [night(heavy_row(100, each))["verdict"] for each in past]
+    assert [night(heavy_row(100, loop))["verdict"] for _ in range(4)] == ["slower"] * 4
+    assert [night(heavy_row(100, past[-1]))["verdict"] for _ in range(4)][-1] == "same"
+
+
+def test_a_host_that_has_limited_the_loop_before_may_stretch_it_again(night):
+    def near_the_host(loop_us):
+        return eager_row(ns=100e3, loop_ns=1e3 * loop_us, host_launches=1)
+
+    assert "slower" not in [night(near_the_host(loop))["verdict"] for loop in (120, 141, 118, 143, 116, 139, 117, 150)]
+
+
+@pytest.mark.parametrize("limit", ["device", "host"])
+def test_a_noisy_loop_that_is_far_off_is_not_the_same(night, limit):
+    night(graph_row())
+    noisy = graph_row()
+    noisy["time"].update(loop_ns=240e3, loop_ci_low_ns=24e3, loop_ci_high_ns=456e3, limited_by=limit)
+    change = night(noisy)
     assert (change["verdict"], change["metric"]) == ("inconclusive", "loop")
 
 
