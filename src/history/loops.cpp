@@ -35,10 +35,12 @@ bool loop_matters(Store& store, std::span<const Point> points) {
 }
 
 bool loop_outgrew_device(Store& store, std::span<const Point> points, const Time& time) {
+  // Loops that scatter just below the bound will cross it now and then.
+  constexpr double kClearRatio = 1.15;
   if (time.loop_ns <= measure::longest_usual_loop_ns(time.median_ns, time.write_back_ns)) return false;
   return std::ranges::all_of(points, [&](const Point& point) {
     const OtherTimes& times = store.other_times(point.run, point.position);
-    return !device_idled(times) &&
+    return !device_idled(times) && time.loop_ns > kClearRatio * times.loop_ns.value_or(0) &&
            times.loop_ns <= measure::longest_usual_loop_ns(point.median_ns, times.write_back_ns);
   });
 }

@@ -15,7 +15,7 @@ std::vector<Point> loop_points(Store& store, std::span<const Point> points);
 // Whether the last of `points` has such a loop, and the host or gaps limited any of them.
 bool loop_matters(Store& store, std::span<const Point> points);
 
-// Whether the device explained the loop of each of `points`, but does not explain that of `time`.
+// Whether the device explained the loop of each of `points`, but not that of `time`, which is clearly longer.
 bool loop_outgrew_device(Store& store, std::span<const Point> points, const Time& time);
 
 // Of the logarithm of one run's loop, from its interval; 0 without one.

@@ -231,6 +231,11 @@ def test_nights_at_the_power_limit_do_not_hide_a_loop_that_it_cannot_explain(nig
     assert [night(heavy_row(100, past[-1]))["verdict"] for _ in range(4)][-1] == "same"
 
 
+def test_a_loop_that_scatters_below_the_power_limits_reach_may_cross_it(night):
+    loops = [121, 135, 128, 140, 131, 124, 138, 126, 133, 122, 137] * 2 + [124, 148, 131, 135]
+    assert "slower" not in [night(heavy_row(100, loop))["verdict"] for loop in loops]
+
+
 def test_a_host_that_has_limited_the_loop_before_may_stretch_it_again(night):
     def near_the_host(loop_us):
         return eager_row(ns=100e3, loop_ns=1e3 * loop_us, host_launches=1)
