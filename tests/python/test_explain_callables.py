@@ -50,8 +50,8 @@ def test_a_collective_is_not_run_again_and_an_exception_comes_through(in_virtual
     )
 
 
-def test_bench_explains_each_variant(on_fake_gpu):
-    shown = on_fake_gpu("""
+def test_bench_explains_each_variant(in_virtual_time):
+    shown = in_virtual_time("""
         variants = {"a": lambda: launch(90_000), "b": lambda: launch(50_000)}
         warpgauge.bench(variants, check=False, iterations=12, explain=True).save("out")
         for run in "out", "out/results.json":
