@@ -236,11 +236,12 @@ def test_a_loop_that_scatters_below_the_power_limits_reach_may_cross_it(night):
     assert "slower" not in [night(heavy_row(100, loop))["verdict"] for loop in loops]
 
 
-def test_a_host_that_has_limited_the_loop_before_may_stretch_it_again(night):
-    def near_the_host(loop_us):
-        return eager_row(ns=100e3, loop_ns=1e3 * loop_us, host_launches=1)
-
-    assert "slower" not in [night(near_the_host(loop))["verdict"] for loop in (120, 141, 118, 143, 116, 139, 117, 150)]
+@pytest.mark.parametrize("limit", ["host", "gaps"])
+def test_a_loop_that_the_host_or_gaps_have_limited_before_may_stretch_again(night, limit):
+    # Had the device limited them all, the last would be slower.
+    rows = [heavy_row(100, loop) for loop in (101, 120, 120, 140, 140, 165)]
+    rows[-2]["time"]["limited_by"] = limit
+    assert "slower" not in [night(one)["verdict"] for one in rows]
 
 
 @pytest.mark.parametrize("limit", ["device", "host"])
